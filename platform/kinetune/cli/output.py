@@ -1,0 +1,18 @@
+"""What every command shares: the consoles and the common options."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+# Markup is off because labels and file names are users' text.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Name = Annotated[str, typer.Option("--name", help="Keeps this project's experiments and models apart from others'.")]
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))

@@ -1,0 +1,1 @@
+"""Folder conventions, splits, the generated demo set and the Parquet store."""

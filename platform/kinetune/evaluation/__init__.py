@@ -1,0 +1,1 @@
+"""ID-Score and the other measures, the champion rule and plots."""

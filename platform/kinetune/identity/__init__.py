@@ -1,0 +1,1 @@
+"""The gait judge and gallery matching."""

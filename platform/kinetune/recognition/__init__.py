@@ -1,0 +1,1 @@
+"""Action recognition: features, the VB-CD-HMM and the recogniser."""

@@ -1,0 +1,1 @@
+"""Joint layouts, the Clip record, cleaning, geometry and alignment."""

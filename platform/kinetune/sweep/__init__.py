@@ -1,0 +1,1 @@
+"""Ray Data preparation, Tune with Optuna, and choosing champions."""

@@ -1,0 +1,1 @@
+"""Motion transfer: IDPres, limb scaling, training and inference."""

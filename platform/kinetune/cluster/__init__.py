@@ -1,1 +1,5 @@
 """Starting or joining Ray."""
+
+from kinetune.cluster.environment import configure
+
+configure()

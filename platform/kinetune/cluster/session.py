@@ -1,0 +1,121 @@
+"""A connection to Ray: the cluster that RAY_ADDRESS names, or a private one that ends with the session."""
+
+import logging
+import os
+import signal
+import site
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+import ray
+from ray._private import services
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.utils import write_ray_address
+
+import kinetune
+from kinetune.cluster.environment import joins_cluster
+from kinetune.errors import UserError
+from kinetune.settings import home
+
+# Clips travel as Parquet files, so Ray's default of 30% of memory would be reserved for nothing.
+OBJECT_STORE_BYTES = 512 * 2**20
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    if ray.is_initialized():
+        yield
+    elif joins_cluster():
+        with _joined():
+            yield
+    else:
+        with _private_cluster(include_dashboard=False):
+            yield
+
+
+@contextmanager
+def job_server(port: int) -> Iterator[str]:
+    """A one-machine cluster that `ray job submit` finds by itself. Yields the dashboard's address."""
+    # Jobs inherit this environment, and `python` in their command must be the one that has kinetune's dependencies.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    os.environ["KINETUNE_HOME"] = str(home())
+    with _private_cluster(include_dashboard=True, dashboard_port=port) as context:
+        write_ray_address(context.address_info["gcs_address"])
+        try:
+            yield f"http://{context.dashboard_url}"
+        finally:
+            ray._common.utils.reset_ray_address()
+
+
+@contextmanager
+def _joined() -> Iterator[None]:
+    # Workers get the driver's own copy of the package, not whichever one is installed on their node.
+    code = {"py_modules": [str(Path(kinetune.__file__).parent)], "excludes": ["__pycache__"]}
+    try:
+        ray.init(os.environ["RAY_ADDRESS"], runtime_env=code, **_QUIET)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"cannot join Ray at {os.environ['RAY_ADDRESS']} ({error}); fix or unset RAY_ADDRESS") from None
+    _quieten()
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private_cluster(**options: Any) -> Iterator[Any]:
+    before = set(psutil.Process().children(recursive=True))
+    with TemporaryDirectory(prefix="kinetune-") as decoy_home:
+        try:
+            with _no_cloud_probe(Path(decoy_home)):
+                # "local", or Ray would join any cluster that it finds on this machine.
+                context = ray.init("local", object_store_memory=OBJECT_STORE_BYTES, **_QUIET, **options)
+            _quieten()
+            yield context
+        finally:
+            _stop(before)
+
+
+@contextmanager
+def _no_cloud_probe(decoy_home: Path) -> Iterator[None]:
+    """Ray's API server asks cloud metadata addresses who it runs on, unless its HOME holds a cluster config.
+
+    Only that one process gets another HOME, so that workers and jobs keep the user's files and credentials.
+    """
+    (decoy_home / "ray_bootstrap_config.yaml").write_text("{}")
+    ensure_token_if_auth_enabled()
+    (decoy_home / ".ray").symlink_to(Path.home() / ".ray")
+    start_api_server = services.start_api_server
+
+    def start_with_decoy_home(*arguments: Any, **keywords: Any) -> Any:
+        with patch.dict(os.environ, HOME=str(decoy_home), PYTHONUSERBASE=site.getuserbase()):
+            return start_api_server(*arguments, **keywords)
+
+    with patch.object(services, "start_api_server", start_with_decoy_home):
+        yield
+
+
+def _quieten() -> None:
+    for name in ("ray", "ray.data", "ray.tune", "ray.serve"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    # Ray answers SIGTERM by aborting with a stack dump; unwinding closes runs and ends processes.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _stop(spared: set[psutil.Process]) -> None:
+    """Shut Ray down, and end the workers that would otherwise outlive it by some seconds."""
+    interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    started = set(psutil.Process().children(recursive=True)) - spared
+    ray.shutdown()
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(started, timeout=2)
+    signal.signal(signal.SIGINT, interrupt)

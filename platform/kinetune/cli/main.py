@@ -1,12 +1,17 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import logging
+import os
 import sys
+import warnings
+from collections.abc import Callable
 
 import typer
 
-from kinetune.cli import data
+from kinetune.cli import data, inference, servers, sweep
 from kinetune.cli.output import err
 from kinetune.errors import UserError
+from kinetune.processes import unwind_on_termination
 
 app = typer.Typer(
     help="From skeleton recordings to tuned, tracked and served models.",
@@ -14,13 +19,30 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (data.prepare, data.demo):
-    app.command()(command)
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Tune, track and serve": [sweep.sweep, servers.ui, servers.serve, servers.cluster],
+    "Use a model": [inference.recognize, inference.transfer, inference.promote],
+    "Data": [data.prepare, data.demo],
+}
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    unwind_on_termination()
+    if not os.environ.get("KINETUNE_DEBUG"):
+        _silence_libraries()
     try:
         app(arguments, prog_name="kinetune")
     except (UserError, OSError) as error:
         err.print(f"Error: {error}")
         sys.exit(2)
+
+
+def _silence_libraries() -> None:
+    """Ray, MLflow and Optuna narrate their work. What a user needs of it, kinetune says itself."""
+    logging.disable(logging.ERROR)
+    warnings.simplefilter("ignore")
+    warnings.filterwarnings("default", module="kinetune", category=UserWarning)
+    warnings.showwarning = lambda message, *details, **more: err.print(f"Warning: {message}")

@@ -2,18 +2,17 @@
 
 import logging
 import os
-import signal
 import site
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
-import psutil
 import ray
+from ray._common.utils import reset_ray_address
 from ray._private import services
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.utils import write_ray_address
@@ -21,6 +20,7 @@ from ray._private.utils import write_ray_address
 import kinetune
 from kinetune.cluster.environment import joins_cluster
 from kinetune.errors import UserError
+from kinetune.processes import ending_children, require_free_port, unwind_on_termination
 from kinetune.settings import home
 
 # Clips travel as Parquet files, so Ray's default of 30% of memory would be reserved for nothing.
@@ -43,6 +43,7 @@ def ray_session() -> Iterator[None]:
 @contextmanager
 def job_server(port: int) -> Iterator[str]:
     """A one-machine cluster that `ray job submit` finds by itself. Yields the dashboard's address."""
+    require_free_port(port)
     # Jobs inherit this environment, and `python` in their command must be the one that has kinetune's dependencies.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.environ["KINETUNE_HOME"] = str(home())
@@ -51,7 +52,7 @@ def job_server(port: int) -> Iterator[str]:
         try:
             yield f"http://{context.dashboard_url}"
         finally:
-            ray._common.utils.reset_ray_address()
+            reset_ray_address()
 
 
 @contextmanager
@@ -62,7 +63,7 @@ def _joined() -> Iterator[None]:
         ray.init(os.environ["RAY_ADDRESS"], runtime_env=code, **_QUIET)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise UserError(f"cannot join Ray at {os.environ['RAY_ADDRESS']} ({error}); fix or unset RAY_ADDRESS") from None
-    _quieten()
+    unwind_on_termination()
     try:
         yield
     finally:
@@ -71,16 +72,12 @@ def _joined() -> Iterator[None]:
 
 @contextmanager
 def _private_cluster(**options: Any) -> Iterator[Any]:
-    before = set(psutil.Process().children(recursive=True))
-    with TemporaryDirectory(prefix="kinetune-") as decoy_home:
-        try:
-            with _no_cloud_probe(Path(decoy_home)):
-                # "local", or Ray would join any cluster that it finds on this machine.
-                context = ray.init("local", object_store_memory=OBJECT_STORE_BYTES, **_QUIET, **options)
-            _quieten()
-            yield context
-        finally:
-            _stop(before)
+    with TemporaryDirectory(prefix="kinetune-") as decoy_home, ending_children(ray.shutdown):
+        with _no_cloud_probe(Path(decoy_home)):
+            # "local", or Ray would join any cluster that it finds on this machine.
+            context = ray.init("local", object_store_memory=OBJECT_STORE_BYTES, **_QUIET, **options)
+        unwind_on_termination()  # Ray has just put in its own handler, which aborts
+        yield context
 
 
 @contextmanager
@@ -100,22 +97,3 @@ def _no_cloud_probe(decoy_home: Path) -> Iterator[None]:
 
     with patch.object(services, "start_api_server", start_with_decoy_home):
         yield
-
-
-def _quieten() -> None:
-    for name in ("ray", "ray.data", "ray.tune", "ray.serve"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    # Ray answers SIGTERM by aborting with a stack dump; unwinding closes runs and ends processes.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
-def _stop(spared: set[psutil.Process]) -> None:
-    """Shut Ray down, and end the workers that would otherwise outlive it by some seconds."""
-    interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    started = set(psutil.Process().children(recursive=True)) - spared
-    ray.shutdown()
-    for process in started:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    psutil.wait_procs(started, timeout=2)
-    signal.signal(signal.SIGINT, interrupt)

@@ -51,4 +51,4 @@ def _warp(distances: Floats) -> tuple[float, Floats]:
             row -= 1
         else:
             column -= 1
-    return total[rows, columns], sums / counts
+    return float(total[rows, columns]), sums / counts

@@ -1,0 +1,101 @@
+"""Commands that use or choose a trained model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kinetune.cli.output import AsJson, Name, err, out, print_json
+from kinetune.errors import UserError
+from kinetune.settings import DEFAULT_NAME
+
+ModelFolder = Annotated[
+    Path | None, typer.Option("--model", help="A saved model's folder.", show_default="the champion")
+]
+
+
+def recognize(files: list[Path], model: ModelFolder = None, name: Name = DEFAULT_NAME, as_json: AsJson = False) -> None:
+    """Name the action in each recording."""
+    from kinetune.datasets.reading import read_clips
+    from kinetune.payloads import recognition_answer
+
+    clips = [clip for file in files for clip in read_clips(file)]
+    recognizer, results = _load(model, name, "recognition", "predict"), []
+    for clip in clips:
+        try:
+            results.append({"file": clip.source} | recognition_answer(recognizer, clip))
+        except UserError as error:
+            raise UserError(f"{clip.source}: {error}") from None
+    if as_json:
+        print_json({"results": results})
+        return
+    for result in results:
+        out.print(f"{result['file']}: {result['action']} ({result['probability']:.0%})")
+
+
+def transfer(
+    source: Annotated[Path, typer.Argument(help="The motion.")],
+    targets: Annotated[list[Path], typer.Argument(help="Recordings of the person who should perform it.")],
+    result: Annotated[Path, typer.Option("--out", help="Keypoints or a GIF, by extension.")],
+    model: ModelFolder = None,
+    name: Name = DEFAULT_NAME,
+    as_json: AsJson = False,
+) -> None:
+    """Have the target person perform the source's motion."""
+    from kinetune.datasets.reading import read_clips
+    from kinetune.drawing.animation import save_animation
+    from kinetune.formats.files import write_file
+    from kinetune.skeleton.layouts import BODY15
+
+    motion, *others = read_clips(source)
+    if others:
+        raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
+    people = [clip for target in targets for clip in read_clips(target)]
+    clip = _load(model, name, "transfer", "transfer").transfer(motion, people)
+    if projected := any(each.axes == 3 for each in (motion, *people)):
+        err.print("3-D input was projected to the camera's 2-D view")
+    if result.suffix.lower() == ".gif":
+        result.parent.mkdir(parents=True, exist_ok=True)
+        save_animation({"": clip.joints}, BODY15, result, clip.fps or 30)
+    else:
+        write_file(clip, result)
+    if as_json:
+        print_json({"out": str(result), "frames": clip.frames, "layout": clip.layout, "projected": projected})
+    else:
+        out.print(f"{clip.frames} frames are in {result}")
+
+
+def promote(
+    model: Annotated[str, typer.Argument(help="A registered model, such as kinetune-recognition.")],
+    version: int,
+    alias: Annotated[str, typer.Option(help="The alias to move.")] = "champion",
+    as_json: AsJson = False,
+) -> None:
+    """Make a registered version the champion."""
+    from kinetune.models import build_model
+    from kinetune.tracking.connection import check_name
+    from kinetune.tracking.registry import Registry
+
+    registry = Registry()
+    chosen = registry.version(check_name(model), version)
+    build_model(registry.read(chosen))  # a version that does not load must not displace one that does
+    registry.set_alias(chosen, alias)
+    if as_json:
+        print_json({"model": model, "version": version, "alias": alias})
+    else:
+        out.print(f"{model} version {version} is now @{alias}")
+
+
+def _load(folder: Path | None, project: str, task: str, method: str) -> Any:
+    from kinetune.models import build_model, load_model
+
+    if folder is not None:
+        if not hasattr(model := load_model(folder), method):
+            raise UserError(f"{folder}: holds a model of kind {model.kind}; pass a {task} model")
+        return model
+    from kinetune.tracking.registry import Registry, model_name
+
+    registry = Registry()
+    if (champion := registry.holder(model_name(project, task))) is None:
+        raise UserError(f"{model_name(project, task)} has no champion; run `kinetune sweep`, or pass --model")
+    return build_model(registry.read(champion))

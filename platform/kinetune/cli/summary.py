@@ -1,0 +1,76 @@
+"""A sweep's result, for people."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from kinetune.cli.output import out
+from kinetune.settings import DEFAULT_NAME
+
+SKIPPED_SHOWN = 10
+_NAMES = {"idpres": "IDPres", "limb_scaling": "Limb scaling"}
+
+
+def print_summary(summary: dict[str, Any], project: str, files: list[Path]) -> None:
+    data = summary["data"]
+    out.print(f"\nResults on the test split of {data['name']}{' (generated data)' * data['generated']}", style="bold")
+    for reason in data["skipped"][:SKIPPED_SHOWN]:
+        out.print(f"Skipped {reason}")
+    if len(data["skipped"]) > SKIPPED_SHOWN:
+        out.print(f"Skipped {len(data['skipped']) - SKIPPED_SHOWN} more, listed in the run's summary.json")
+    if recognition := summary.get("recognition"):
+        size = "states: {n_states}, mixtures: {n_mixtures}".format(**recognition["settings"])
+        out.print(f"\nRecognition: {recognition['test_accuracy']:.1%} of {recognition['test_clips']} clips ({size})")
+        out.print(f"Validation: {recognition['validation_accuracy']:.1%} on {recognition['validation']}")
+    if transfer := summary.get("transfer"):
+        _print_transfer(transfer)
+    out.print()
+    for claim in summary["models"]:
+        verb = "is now" if claim["promoted"] else "is not"
+        out.print(f"{claim['model']} version {claim['version']} {verb} @{claim['alias']}: {claim['reason']}")
+    _print_next_steps(summary, project, files)
+
+
+def _print_transfer(transfer: dict[str, Any]) -> None:
+    if "skipped" in transfer:
+        out.print(f"\nTransfer skipped: {transfer['skipped']}")
+        return
+    winner = transfer["winner"]
+    out.print(f"\nTransfer: {_NAMES[winner] + ' won on the validation people' if winner else transfer['reason']}")
+    table = Table(
+        "", "ID-Score", "Ceiling", "Target Rank-1", "Content", "Paired error", box=box.SIMPLE_HEAD, show_edge=False
+    )
+    for kind, title in _NAMES.items():
+        scores = transfer[kind]
+        table.add_row(
+            title,
+            *(f"{scores[name]:.1%}" for name in ("id_score", "id_score_ceiling", "target_rank1")),
+            f"{scores['content_retention']:.2f}",
+            f"{100 * scores['paired_error']:.2f} cm",
+            style="bold" if kind == winner else None,
+        )
+    out.print(table)
+
+
+def _print_next_steps(summary: dict[str, Any], project: str, files: list[Path]) -> None:
+    option = "" if project == DEFAULT_NAME else f" --name {project}"
+    first, last = files[0], files[-1]
+    out.print("\nNext", style="bold")
+    out.print(f"  {_program()} ui       # compare the runs")
+    out.print(f"  {_program()} serve{option}    # then, from another terminal:")
+    if "recognition" in summary:
+        out.print(f"  curl -F {shlex.quote(f'file=@{first}')} http://127.0.0.1:8000/v1/recognize")
+    if summary.get("transfer", {}).get("winner"):
+        pair = shlex.join(["-F", f"source=@{first}", "-F", f"target=@{last}"])
+        out.print(f"  curl {pair} http://127.0.0.1:8000/v1/transfer")
+
+
+def _program() -> str:
+    """How to call kinetune again: `make run` uses an environment that is not on the user's PATH."""
+    script = Path(sys.executable).with_name("kinetune")
+    return "kinetune" if shutil.which("kinetune") or not script.exists() else shlex.quote(str(script))

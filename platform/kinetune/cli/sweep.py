@@ -1,0 +1,45 @@
+"""The sweep command."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinetune.cli.output import AsJson, Name, print_json
+from kinetune.cli.summary import print_summary
+from kinetune.settings import DEFAULT_NAME
+
+
+class Model(StrEnum):
+    recognition = "recognition"
+    transfer = "transfer"
+
+
+def sweep(
+    data: Annotated[Path | None, typer.Option(help="A data set.", show_default="the generated demo set")] = None,
+    config: Annotated[Path | None, typer.Option(help="YAML that overrides the default settings.")] = None,
+    only: Annotated[Model | None, typer.Option(help="Sweep one model.")] = None,
+    project_2d: Annotated[bool, typer.Option("--project-2d", help="Train the recogniser on 2-D projections.")] = False,
+    name: Name = DEFAULT_NAME,
+    as_json: AsJson = False,
+) -> None:
+    """Prepare the data, search both models' settings, evaluate the winners and register them."""
+    from kinetune.cluster.jobs import require_lasting_state
+    from kinetune.datasets.demo import demo_folder
+    from kinetune.datasets.sources import discover
+    from kinetune.sweep.config import read_config
+    from kinetune.sweep.progress import show_progress
+
+    require_lasting_state()
+    settings, source = read_config(config), discover(data or demo_folder())
+    with show_progress() as progress:
+        progress.note(f"Starting a sweep of {source.name}")
+        # Only now, so that a mistake in the arguments is reported before seconds of imports.
+        from kinetune.sweep.pipeline import run_sweep
+
+        summary = run_sweep(source, settings, name, [only] if only else list(Model), project_2d, progress)
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary, name, [entry.path for entry in source.entries])

@@ -1,0 +1,109 @@
+"""Who trains, who validates and who tests. Splits depend on labels alone, never on a seed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from kinetune.errors import UserError
+from kinetune.skeleton.clip import Clip
+
+FOLDS = 4
+MIN_GROUP = 2  # a transfer needs two people, in each of the three groups
+
+
+class TransferUnsupported(UserError):
+    """The data cannot train or score motion transfer; the message says what it lacks."""
+
+
+class RecognitionSplit(NamedTuple):
+    """Positions in the list of clips."""
+
+    train: list[int]
+    test: list[int]
+    folds: list[list[int]]  # each is held out of `train` in turn
+    validation: str  # how the folds were made, in words
+
+
+class TransferSplit(NamedTuple):
+    train: tuple[str, ...]
+    validation: tuple[str, ...]
+    test: tuple[str, ...]
+
+
+def in_order(names: Iterable[str | None]) -> list[str]:
+    """Distinct names, with person-2 before person-10."""
+    distinct = {name for name in names if name is not None}
+    return sorted(distinct, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def split_for_recognition(clips: Sequence[Clip]) -> RecognitionSplit:
+    """The data set's own split if it has one; otherwise a quarter of the people, or of each action's clips, test."""
+    labelled = [index for index, clip in enumerate(clips) if clip.action is not None]
+    if len({clips[index].action for index in labelled}) < 2:
+        raise UserError(
+            "recognition needs clips of two or more actions; "
+            "use <person>/<action>/<take> folders or a manifest.csv with an action column"
+        )
+    test = [index for index in labelled if clips[index].split == "test"]
+    if not test:
+        by_person = _by_person(clips, labelled, FOLDS, least=3)
+        test = (by_person or _by_clip(clips, labelled))[-1]
+    train = sorted(set(labelled) - set(test))
+    if named := [index for index in train if clips[index].split == "validation"]:
+        split = RecognitionSplit(train, test, [named], "the data set's own validation clips")
+    elif folds := _by_person(clips, train, FOLDS, least=2):
+        split = RecognitionSplit(train, test, folds, f"{len(folds)} folds of held-out training people")
+    else:
+        caveat = "folds of clips, not of people, so accuracy on new people may be lower"
+        split = RecognitionSplit(train, test, _by_clip(clips, train), caveat)
+    if len(train) <= len({clips[index].action for index in train}) or len(split.folds[0]) == len(train):
+        raise UserError("there are too few training clips to validate on; record three or more takes of each action")
+    return split
+
+
+def _by_person(clips: Sequence[Clip], indices: list[int], parts: int, least: int) -> list[list[int]]:
+    people = in_order(clips[index].person for index in indices)
+    if len(people) < least or any(clips[index].person is None for index in indices):
+        return []
+    part_of: dict[str | None, int] = {person: rank % parts for rank, person in enumerate(people)}
+    return _grouped((part_of[clips[index].person], index) for index in indices)
+
+
+def _by_clip(clips: Sequence[Clip], indices: list[int]) -> list[list[int]]:
+    dealt: Counter[str | None] = Counter()
+    parts = []
+    for index in indices:
+        parts.append((dealt[clips[index].action] % FOLDS, index))
+        dealt[clips[index].action] += 1
+    return _grouped(parts)
+
+
+def _grouped(parts: Iterable[tuple[int, int]]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for part, index in parts:
+        groups[part].append(index)
+    return [groups[part] for part in sorted(groups)] or [[]]
+
+
+def split_for_transfer(clips: Sequence[Clip], test_people: Sequence[str] = ()) -> TransferSplit:
+    """The last fifth of the people test and the fifth before them validate, unless the data set names them."""
+    people = in_order(clip.person for clip in clips if clip.action is not None)
+    held_out = max(MIN_GROUP, round(len(people) / 5))
+
+    def named(split: str) -> set[str | None]:
+        return {clip.person for clip in clips if clip.split == split}
+
+    if test_people:
+        test, named_validation = [person for person in people if person in test_people], set()
+    else:
+        test, named_validation = [p for p in people if p in named("test")] or people[-held_out:], named("validation")
+    rest = [person for person in people if person not in test]
+    validation = [person for person in rest if person in named_validation] or rest[-held_out:]
+    split = TransferSplit(tuple(p for p in rest if p not in validation), tuple(validation), tuple(test))
+    if min(map(len, split)) < MIN_GROUP:
+        raise TransferUnsupported(
+            f"transfer needs {3 * MIN_GROUP} or more labelled people, {MIN_GROUP} each to train, validate and test; "
+            f"this data has {len(people)}, split {'/'.join(str(len(group)) for group in split)}"
+        )
+    return split

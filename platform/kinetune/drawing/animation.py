@@ -1,0 +1,39 @@
+"""Skeletons side by side, as an animated GIF."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from kinetune.skeleton.layouts import Floats, Layout
+
+PANEL = (240, 300)
+MARGIN = 28
+_SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}
+_TRUNK_COLOUR = "#444444"
+
+
+def save_animation(panels: dict[str, Floats], layout: Layout, path: Path, fps: float = 30) -> None:
+    """`panels` maps a title to 2-D joints. All have one length, and share a scale so that sizes can be compared."""
+    lows = np.array([joints.min(axis=(0, 1)) for joints in panels.values()])
+    highs = np.array([joints.max(axis=(0, 1)) for joints in panels.values()])
+    scale = ((np.array(PANEL) - 2 * MARGIN) / np.maximum((highs - lows).max(axis=0), 1e-9)).min()
+    feet = np.column_stack([(lows[:, 0] + highs[:, 0]) / 2, highs[:, 1]])
+    placed = [
+        (joints - feet[column]) * scale + ((column + 0.5) * PANEL[0], PANEL[1] - MARGIN / 2)
+        for column, joints in enumerate(panels.values())
+    ]
+    first, *rest = (_draw(list(panels), poses, layout) for poses in zip(*placed, strict=True))
+    first.save(path, save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+
+
+def _draw(titles: list[str], poses: tuple[Floats, ...], layout: Layout) -> Image.Image:
+    picture = Image.new("RGB", (PANEL[0] * len(poses), PANEL[1]), "white")
+    pen = ImageDraw.Draw(picture)
+    for column, (title, pose) in enumerate(zip(titles, poses, strict=True)):
+        pen.text(((column + 0.5) * PANEL[0], 8), title, _TRUNK_COLOUR, anchor="mt", font_size=14)
+        for name, joint, parent in zip(layout.joints, pose.tolist(), pose[layout.parents].tolist(), strict=True):
+            colour = _SIDE_COLOURS.get(name.split("_")[0], _TRUNK_COLOUR)
+            pen.line([*parent, *joint], colour, width=4)
+            pen.circle(joint, 9 if name == "head" else 3, colour)
+    return picture

@@ -1,0 +1,103 @@
+"""Requests and answers as plain data, the same over HTTP, through MLflow's pyfunc and on the command line."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from kinetune.errors import UserError
+from kinetune.schema import Schema
+from kinetune.skeleton.clip import Clip
+from kinetune.skeleton.layouts import Floats
+from kinetune.skeleton.motion import to_window
+
+if TYPE_CHECKING:
+    from kinetune.identity.judge import GaitJudge
+    from kinetune.recognition.recognizer import ActionRecognizer
+    from kinetune.transfer.base import TransferModel
+
+RUNNERS_UP = 4
+
+
+def _joints(values: Any) -> Floats:
+    # One conversion in C; validating nested lists number by number would take longer than the model.
+    try:
+        return np.asarray(values, float)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("must be numbers or null, nested evenly as frames, joints and axes") from None
+
+
+def _plain(value: Any) -> Any:
+    """MLflow's scoring server turns every value into an array, strings too."""
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(_plain(value), dict) else _plain(value)
+
+
+def _nested(depth: int) -> dict[str, Any]:
+    return {"type": "array", "items": _nested(depth - 1)} if depth else {"type": ["number", "null"]}
+
+
+class ClipPayload(Schema):
+    joints: Annotated[Floats, PlainValidator(_joints), WithJsonSchema(_nested(3))]
+    layout: str
+    units: str | None = None
+    fps: Annotated[float, Field(gt=0)] | None = None
+    person: str | None = None
+
+    def to_clip(self) -> Clip:
+        return Clip(**dict(self))
+
+
+class TransferPayload(Schema):
+    source: ClipPayload
+    target: Annotated[list[ClipPayload], BeforeValidator(_listed), Field(min_length=1)]
+    factors: list[Literal["mc", "im", "hs"]] | None = Field(default=None, description="What to take from the target.")
+
+
+class IdentifyPayload(Schema):
+    probe: ClipPayload
+    gallery: Annotated[list[ClipPayload], Field(min_length=1)]
+
+
+def answer(model: Any, body: Any) -> dict[str, Any]:
+    """Any model's answer to a request of its kind."""
+    body = (
+        {key: value if key == "joints" else _plain(value) for key, value in body.items()}
+        if isinstance(body, dict)
+        else body
+    )
+    if model.kind == "recognizer":
+        return recognition_answer(model, ClipPayload.check(body, "request").to_clip())
+    if model.kind == "gaitgraph":
+        query = IdentifyPayload.check(body, "request")
+        return identity_answer(model, query.probe.to_clip(), [clip.to_clip() for clip in query.gallery])
+    pair = TransferPayload.check(body, "request")
+    return transfer_answer(model, pair.source.to_clip(), [clip.to_clip() for clip in pair.target], pair.factors)
+
+
+def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
+    probabilities = model.predict_proba([clip])[0]
+    best, *others = (
+        {"action": model.classes_[n].item(), "probability": float(probabilities[n])}
+        for n in np.argsort(-probabilities, kind="stable")[: 1 + RUNNERS_UP]
+    )
+    return best | {"runners_up": others}
+
+
+def transfer_answer(model: TransferModel, source: Clip, targets: list[Clip], factors: Any = None) -> dict[str, Any]:
+    result = model.transfer(source, targets, factors)
+    return {"joints": result.joints.tolist(), "layout": result.layout, "projected": source.axes == 3}
+
+
+def identity_answer(judge: GaitJudge, probe: Clip, gallery: list[Clip]) -> dict[str, Any]:
+    from kinetune.identity.gallery import Gallery  # imports PyTorch, which a recogniser does without
+
+    if any(clip.person is None for clip in gallery):
+        raise UserError("every gallery clip needs a 'person'")
+    known = Gallery(judge, np.array([to_window(clip) for clip in gallery]), np.array([clip.person for clip in gallery]))
+    return {"people": [{"person": name, "distance": far} for name, far in known.rank(to_window(probe)).items()]}

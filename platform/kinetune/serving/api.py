@@ -1,0 +1,81 @@
+"""The HTTP interface."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import orjson
+from fastapi import FastAPI, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+
+from kinetune.errors import UserError
+from kinetune.payloads import answer, recognition_answer, transfer_answer
+from kinetune.serving.bodies import is_upload, limited, parse_json, uploaded_clip, uploaded_clips
+
+
+class Served(NamedTuple):
+    model: Any
+    name: str
+    version: int
+
+
+def create_api(champions: dict[str, Served]) -> FastAPI:
+    """`champions` maps "recognition" and "transfer" to their models; either may be absent."""
+    # FastAPI's own documentation pages would load scripts from the internet.
+    api = FastAPI(title="kinetune", openapi_url=None)
+
+    async def respond(task: str, request: Request, from_form: Callable[[Any, FormData], dict[str, Any]]) -> Response:
+        if task not in champions:
+            raise HTTPException(404, f"there is no {task} champion; run `kinetune sweep`, then restart the server")
+        model, name, version = champions[task]
+        request = limited(request)
+        if is_upload(request):
+            async with request.form() as form:
+                result = await run_in_threadpool(from_form, model, form)
+        else:
+            result = await run_in_threadpool(answer, model, parse_json(await request.body()))
+        return _json(result | {"model": name, "version": version})
+
+    @api.post("/v1/recognize")
+    async def recognize(request: Request) -> Response:
+        return await respond("recognition", request, _recognize_upload)
+
+    @api.post("/v1/transfer")
+    async def transfer(request: Request) -> Response:
+        return await respond("transfer", request, _transfer_upload)
+
+    @api.get("/v1/models")
+    async def models() -> Response:
+        return _json({task: _describe(served) for task, served in champions.items()})
+
+    @api.get("/healthz")
+    async def health() -> Response:
+        return _json({"status": "ok"})
+
+    @api.exception_handler(UserError)
+    async def refuse(request: Request, error: UserError) -> Response:
+        return _json({"detail": str(error)}, 422)
+
+    return api
+
+
+def _recognize_upload(model: Any, form: FormData) -> dict[str, Any]:
+    return recognition_answer(model, uploaded_clip(form, "file"))
+
+
+def _transfer_upload(model: Any, form: FormData) -> dict[str, Any]:
+    factors = [factor.strip() for text in form.getlist("factors") for factor in str(text).split(",")]
+    return transfer_answer(model, uploaded_clip(form, "source"), uploaded_clips(form, "target"), factors or None)
+
+
+def _describe(served: Served) -> dict[str, Any]:
+    model = served.model
+    if model.kind == "recognizer":
+        details = {"layout": model.layout_, "axes": model.axes_, "actions": model.classes_.tolist()}
+    else:
+        details = {"layout": "body15", "axes": 2, "factors": model.factors}
+    return {"model": served.name, "version": served.version, "kind": model.kind} | details
+
+
+def _json(document: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(document), status, media_type="application/json")

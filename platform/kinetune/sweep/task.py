@@ -1,0 +1,16 @@
+"""What a sweep needs from each kind of model."""
+
+from typing import Any, NamedTuple, Protocol
+
+from kinetune.sweep.champions import Contender
+from kinetune.sweep.engine import Engine
+
+
+class Result(NamedTuple):
+    summary: dict[str, Any]
+    contenders: list[Contender]
+
+
+class Task(Protocol):
+    def run(self, engine: Engine) -> Result:
+        """Searches and chooses on validation people, then scores the choice once on test people."""

@@ -1,0 +1,36 @@
+"""Opening the tracking store."""
+
+import re
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from kinetune.errors import UserError
+from kinetune.settings import home, tracking_uri
+
+
+def store_lock() -> FileLock:
+    """Held by whoever creates the store or moves an alias. Two processes that migrate one SQLite file crash."""
+    home().mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / ".mlflow.lock", is_singleton=True)
+
+
+def is_server() -> bool:
+    return tracking_uri().startswith(("http:", "https:", "databricks"))
+
+
+def connect() -> MlflowClient:
+    with store_lock():
+        try:
+            client = MlflowClient(tracking_uri(), tracking_uri())
+            client.search_registered_models(max_results=1)
+        except MlflowException as error:
+            raise UserError(f"cannot open MLflow ({error.message}); check MLFLOW_TRACKING_URI") from None
+    return client
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise UserError(f"'{name}' cannot be a name; use up to 100 letters, digits, '.', '_' and '-'")
+    return name

@@ -1,0 +1,74 @@
+"""Registered models and their aliases."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+
+from kinetune.errors import UserError
+from kinetune.model_folder import SavedModel, read_model
+from kinetune.settings import tracking_uri
+from kinetune.tracking import pyfunc
+from kinetune.tracking.connection import check_name, connect, store_lock
+from kinetune.tracking.runs import Run
+
+CHAMPION = "champion"
+
+
+class Version(NamedTuple):
+    model: str
+    number: int
+    source: str
+    tags: dict[str, str]
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._client = connect()
+
+    def register(self, model: str, folder: Path, run: Run, tags: dict[str, str]) -> Version:
+        """A new version of `model`. Its files are in place before the version exists."""
+        with TemporaryDirectory() as scratch:
+            pyfunc.package(folder, Path(scratch) / "model")
+            self._client.log_artifacts(run.id, f"{scratch}/model", model)
+        with store_lock():
+            if not self._exists(model):
+                self._client.create_registered_model(model)
+        source = f"{self._client.get_run(run.id).info.artifact_uri}/{model}"
+        return Version(model, int(self._client.create_model_version(model, source, run.id, tags).version), source, tags)
+
+    def holder(self, model: str, alias: str = CHAMPION) -> Version | None:
+        number = self._client.get_registered_model(model).aliases.get(alias) if self._exists(model) else None
+        return None if number is None else self.version(model, int(number))
+
+    def version(self, model: str, number: int) -> Version:
+        try:
+            found = self._client.get_model_version(model, str(number))
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            raise UserError(f"{model} has no version {number}; `kinetune ui` lists the models") from None
+        return Version(model, number, str(found.source), found.tags)
+
+    def set_alias(self, version: Version, alias: str = CHAMPION) -> None:
+        self._client.set_registered_model_alias(version.model, alias, str(version.number))
+
+    def read(self, version: Version) -> SavedModel:
+        with TemporaryDirectory() as scratch:
+            try:
+                packaged = download_artifacts(version.source, dst_path=scratch, tracking_uri=tracking_uri())
+                return read_model(pyfunc.unpack(Path(packaged)))
+            except (MlflowException, OSError) as error:
+                raise UserError(
+                    f"cannot read {version.model} version {version.number} ({error}); promote another"
+                ) from None
+
+    def _exists(self, model: str) -> bool:
+        return bool(self._client.search_registered_models(f"name = '{check_name(model)}'"))
+
+
+def model_name(project: str, task: str) -> str:
+    """`task` is "recognition", "transfer" or "identity"."""
+    return f"{check_name(project)}-{task}"

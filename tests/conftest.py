@@ -20,3 +20,34 @@ def real_data():
     if not os.environ.get("KINETUNE_TEST_DATA"):
         pytest.skip("KINETUNE_TEST_DATA is not set")
     return Path(os.environ["KINETUNE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def demo_clips():
+    from kinetune.datasets.demo import DemoSet
+
+    return list(DemoSet(people=9, motions=6, takes=2).clips())
+
+
+@pytest.fixture(scope="session")
+def demo_takes(demo_clips):
+    from kinetune.datasets.performances import Performances
+
+    return Performances.of(demo_clips)
+
+
+@pytest.fixture(scope="session")
+def recognizer(demo_clips):
+    from kinetune import ActionRecognizer
+
+    return ActionRecognizer().fit([clip for clip in demo_clips if clip.person != "person-9"])
+
+
+@pytest.fixture(scope="session")
+def idpres(demo_takes):
+    from kinetune.transfer.config import IDPresConfig
+    from kinetune.transfer.training import Trainer
+
+    trainer = Trainer(demo_takes, IDPresConfig(width=16, steps=10, batch_size=4))
+    trainer.train(10)
+    return trainer.model()

@@ -36,7 +36,7 @@ def ray_session() -> Iterator[None]:
         with _joined():
             yield
     else:
-        with _private_cluster(include_dashboard=False):
+        with private_cluster(include_dashboard=False):
             yield
 
 
@@ -47,7 +47,7 @@ def job_server(port: int) -> Iterator[str]:
     # Jobs inherit this environment, and `python` in their command must be the one that has kinetune's dependencies.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.environ["KINETUNE_HOME"] = str(home())
-    with _private_cluster(include_dashboard=True, dashboard_port=port) as context:
+    with private_cluster(include_dashboard=True, dashboard_port=port) as context:
         write_ray_address(context.address_info["gcs_address"])
         try:
             yield f"http://{context.dashboard_url}"
@@ -71,7 +71,7 @@ def _joined() -> Iterator[None]:
 
 
 @contextmanager
-def _private_cluster(**options: Any) -> Iterator[Any]:
+def private_cluster(**options: Any) -> Iterator[Any]:
     with TemporaryDirectory(prefix="kinetune-") as decoy_home, ending_children(ray.shutdown):
         with _no_cloud_probe(Path(decoy_home)):
             # "local", or Ray would join any cluster that it finds on this machine.

@@ -86,10 +86,11 @@ class Engine:
         )
         with redirect_stdout(StringIO()):
             tuner.fit()
+        errors = recorder.record_errors()
         if not recorder.finished:
-            raise UserError(f"all {trials} trials of '{search.name}' failed; the first: {recorder.errors[0]}")
-        if recorder.errors:
-            self.progress.note(f"{len(recorder.errors)} of {trials} trials failed; the first: {recorder.errors[0]}")
+            raise UserError(f"all {trials} trials of '{search.name}' failed; the first: {errors[0]}")
+        if errors:
+            self.progress.note(f"{len(errors)} of {trials} trials failed; the first: {errors[0]}")
         return sorted(recorder.finished, key=lambda outcome: -outcome.metrics[search.metric])
 
 
@@ -108,10 +109,21 @@ class _Recorder(tune.Callback):
         self._search, self._parent, self._progress = search, parent, progress
         self._outcomes: dict[str, Outcome] = {}
         self.finished: list[Outcome] = []
-        self.errors: list[str] = []
+        self._failed: list[Any] = []
+
+    def record_errors(self) -> list[str]:
+        """A line for each failed trial. Tune stores an error only after it has reported the failure."""
+        lines = []
+        for trial in self._failed:
+            trace = str(trial.get_error()).strip()
+            self._outcome(trial).run.log(tags={"error": trace[-4000:]})
+            lines.append(trace.splitlines()[-1].removeprefix("kinetune.errors.UserError: "))
+        return lines
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self._outcome(trial)
+        # All that Tune has made, so that runs are numbered in the order proposed and not the order started.
+        for proposed in trials[len(self._outcomes) :]:
+            self._outcome(proposed)
 
     def on_trial_result(
         self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any
@@ -132,11 +144,8 @@ class _Recorder(tune.Callback):
         self._progress.finish(trial.trial_id)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        error = trial.get_error()
-        self.errors.append(str(getattr(error, "cause", None) or error).strip().splitlines()[-1])
-        run = self._outcome(trial).run
-        run.log(tags={"error": str(error)[-4000:]})
-        run.end("FAILED")
+        self._failed.append(trial)
+        self._outcome(trial).run.end("FAILED")
         self._progress.finish(trial.trial_id)
 
     def _outcome(self, trial: Any) -> Outcome:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from pydantic import Field, model_validator
 
+from kinetune.errors import UserError
 from kinetune.schema import Schema
 
 Point = dict[str, Any]  # as Optuna sees it: choices are JSON text, because it takes only scalars
@@ -39,6 +40,8 @@ class Space:
         for name, dimension in dimensions.items():
             for value in dimension.choices or (dimension.low, dimension.high):
                 base.check(base.model_dump() | {name: value}, "space")
+            if not dimension.choices and type(getattr(base, name)) not in (int, float):
+                raise UserError(f"space: {name} is no number, so it takes choices and not a range")
 
     def distributions(self) -> dict[str, BaseDistribution]:
         return {name: self._distribution(name, dimension) for name, dimension in self._dimensions.items()}

@@ -87,4 +87,4 @@ def _error(generated: Tensor, real: Tensor) -> Tensor:
 def _triplet(anchor: Tensor, positive: Tensor, negative: Tensor, margin: float) -> Tensor:
     """Eq. 12, on codes of unit length."""
     anchor, positive, negative = (functional.normalize(code.flatten(1)) for code in (anchor, positive, negative))
-    return functional.triplet_margin_loss(anchor, positive, negative, margin)
+    return functional.triplet_margin_loss(anchor, positive, negative, margin, eps=0)

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run test lint install bench pins
+
+# Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
+run: $(INSTALLED)
+	@$(BIN)/kinetune sweep $(ARGS)
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# Needs KINETUNE_TEST_DATA, and an idle machine.
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/fit.py
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kinetune needs Python 3.11 or newer; try make PYTHON=python3.12")'
+	@echo "Installing into .venv; the first time takes a few minutes"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# Pin what .venv holds now. Local builds such as +cpu are on no index, so their suffix goes.
+pins:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+
+from kinetune import UserError
+from kinetune.sweep.config import SweepConfig, read_config
+
+
+def config(tmp_path, text):
+    (tmp_path / "sweep.yaml").write_text(text)
+    return read_config(tmp_path / "sweep.yaml")
+
+
+def transfer_space(settings):
+    return settings.transfer.search.over(settings.transfer.model, settings.transfer.model.model_fields_set)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[2].glob("tune_configs/*.yaml")), ids=lambda path: path.name
+)
+def test_the_shipped_configs_are_valid_and_change_something(path):
+    assert read_config(path) != SweepConfig()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("recognitoin: {}", "unknown key 'recognitoin'"),
+        ("transfer: {model: {widht: 8}}", "unknown key 'transfer.model.widht'"),
+        ("transfer: {search: {space: {widht: {choices: [8]}}}}", "unknown key 'widht'"),
+        ("transfer: {search: {space: {cycle_weight: {low: -1, high: 2}}}}", "cycle_weight: .* greater than"),
+        ("transfer: {search: {space: {cycle_weight: {low: 3, high: 2}}}}", "no larger than high"),
+        ("transfer: {search: {space: {align_pairs: {low: 0, high: 1}}}}", "align_pairs.* choices"),
+        ("recognition: {size: {space: {components: {choices: [5]}}}}", "ELBO cannot choose components"),
+        ("recognition: {features: {trials: 0}}", "trials"),
+        ("[1, 2]", "dictionary"),
+    ],
+)
+def test_mistakes_are_named_with_their_file(tmp_path, text, cause):
+    with pytest.raises(UserError, match=f"sweep.yaml.*{cause}"):
+        config(tmp_path, text)
+
+
+def test_a_fixed_field_leaves_the_default_space(tmp_path):
+    space = transfer_space(config(tmp_path, "transfer: {model: {cycle_weight: 77}}"))
+    assert "cycle_weight" not in space.distributions()
+    assert space.config(space.start()).cycle_weight == 77
+
+
+def test_the_first_trial_is_the_default_config():
+    space = transfer_space(SweepConfig())
+    assert space.config(space.start()).model_dump() == SweepConfig().transfer.model.model_dump()
+
+
+def test_a_small_space_is_enumerated(tmp_path):
+    text = "transfer: {search: {space: {seed: {low: 1, high: 2}, tpp_scales: {choices: [[1], [1, 2]]}}}}"
+    space = transfer_space(config(tmp_path, text))
+    found = {(trial.seed, trial.tpp_scales) for trial in map(space.config, space.grid(4))}
+    assert found == {(1, (1,)), (1, (1, 2)), (2, (1,)), (2, (1, 2))}
+    assert space.grid(3) is None

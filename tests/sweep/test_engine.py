@@ -1,0 +1,56 @@
+"""The search engine on real Ray, with trials whose results are known."""
+
+import pytest
+
+from kinetune.cluster.session import private_cluster
+from kinetune.datasets.store import DataSetInfo
+from kinetune.sweep.engine import Engine, Search
+from kinetune.sweep.progress import show_progress
+from kinetune.sweep.space import Dimension, Space
+from kinetune.sweep.trials import RUNGS, Report
+from kinetune.tracking.runs import sweep_run
+from kinetune.transfer.config import IDPresConfig
+
+pytestmark = pytest.mark.ray
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    # One CPU, so that trials run in order; the GPU is only a number that Ray schedules by.
+    with private_cluster(num_cpus=1, num_gpus=1, include_dashboard=False):
+        yield
+
+
+@pytest.fixture
+def engine(cluster, tmp_path):
+    info = DataSetInfo(
+        name="none", generated=True, transfer_test_people=(), signature="", fingerprint="0", clips=0, skipped=[]
+    )
+    with sweep_run("engine", info) as run, show_progress() as progress:
+        yield Engine(run, tmp_path, 0, progress)
+
+
+def over(**choices):
+    return Space(IDPresConfig(), {name: Dimension(choices=values) for name, values in choices.items()})
+
+
+def test_poor_trials_stop_early_failed_ones_are_left_out_and_all_get_the_gpu(engine):
+    def trial(config):
+        for rung in RUNGS:
+            yield Report({"merit": config.seed or float("nan")}, int(rung * 100), rung)
+
+    outcomes = engine.search(Search("test", over(seed=[5, 0, 1, 9]), trial, "merit", 10, stops_early=True, gpus=0.25))
+    tags = [engine.run.client.get_run(outcome.run.id).data.tags for outcome in outcomes]
+    assert [outcome.config.seed for outcome in outcomes] == [9, 5, 1]
+    assert [tag["stopped_early"] for tag in tags] == ["False", "False", "True"]
+    assert all("0" in tag["gpu_ids"] for tag in tags)
+
+
+def test_an_empty_space_runs_the_base_config_once_on_one_thread(engine):
+    def trial(config):
+        from threadpoolctl import threadpool_info
+
+        yield Report({"threads": max(pool["num_threads"] for pool in threadpool_info())})
+
+    (outcome,) = engine.search(Search("fixed", over(), trial, "threads", 10))
+    assert (outcome.config, outcome.metrics) == (IDPresConfig(), {"threads": 1})

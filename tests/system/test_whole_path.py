@@ -1,0 +1,156 @@
+"""From a folder to answers over HTTP, through real Ray, MLflow and Serve."""
+
+import json
+from collections import Counter
+
+import httpx
+import mlflow
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+from commands import QUICK, User, free_port
+from kinetune import read_clips
+from kinetune.datasets.demo import DemoSet
+
+pytestmark = pytest.mark.ray
+MEASURES = {"id_score", "id_score_ceiling", "target_rank1", "content_retention", "paired_error"}
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("user"))
+    DemoSet(people=6, motions=5, takes=2).write(user.folder / "dances")
+    user.summary = user.json("sweep", "--data", "dances", "--config", QUICK)
+    user.source, user.target = (user.folder / f"dances/person-{n}/dance-{n - 3}/take-1.npz" for n in (5, 6))
+    return user
+
+
+def body(path):
+    (clip,) = read_clips(path)
+    return {"joints": clip.joints.tolist(), "layout": clip.layout}
+
+
+def test_the_summary(user):
+    assert user.summary["data"] | {"generated": True, "clips": 60, "shards_reused": False} == user.summary["data"]
+    assert user.summary["recognition"]["test_accuracy"] > 0.9
+    transfer = user.summary["transfer"]
+    assert transfer["winner"] == "limb_scaling"  # sixteen steps teach IDPres nothing
+    assert {name: transfer[name] for name in MEASURES} == {name: transfer["limb_scaling"][name] for name in MEASURES}
+    assert transfer["idpres"]["paired_error"] > transfer["paired_error"]
+    assert transfer["people"]["test"] == ["person-5", "person-6"]
+
+
+def test_mlflow_has_one_parent_and_a_child_per_trial(user):
+    runs, client = user.runs(), user.mlflow()
+    stages = Counter(run.data.tags["stage"] for run in runs)
+    assert stages == {"sweep": 1, "recognition features": 3, "recognition size": 2, "transfer": 3 + 1}
+    parent = user.summary["run_id"]
+    for run in runs:
+        assert run.info.status == "FINISHED"
+        assert run.data.tags["data_fingerprint"] == user.summary["data"]["fingerprint"]
+        assert "generated" in run.data.tags["data"]
+        assert run.data.tags.get("mlflow.parentRunId") == (None if run.info.run_id == parent else parent)
+
+    sizes = [run for run in runs if run.data.tags["stage"] == "recognition size"]
+    best = max(sizes, key=lambda run: run.data.metrics["elbo"])
+    assert int(best.data.params["n_states"]) == user.summary["recognition"]["settings"]["n_states"]
+    curve = [point.value for point in sorted(client.get_metric_history(best.info.run_id, "elbo"), key=lambda p: p.step)]
+    assert len(curve) > 2
+    assert curve == sorted(curve)
+    assert [run.info.run_id for run in sizes if "test_accuracy" in run.data.metrics] == [best.info.run_id]
+
+    trial = next(run for run in runs if run.info.run_name == "transfer 1")
+    assert MEASURES | {"rank1_raw", "rank1_rec", "rank1_cross", "loss_cycle"} <= set(trial.data.metrics)
+    assert trial.data.params["tpp_scales"] == "[1, 2, 4, 8, 16]"
+    assert Image.open(client.download_artifacts(parent, "transfer.gif")).n_frames == 64
+    assert Image.open(client.download_artifacts(parent, "confusion_matrix.png")).format == "PNG"
+
+
+def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", user.tracking_uri)
+    clip, pair, port = body(user.source), {"source": body(user.source), "target": body(user.target)}, free_port()
+    with user.running("serve", "--port", port), httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as http:
+        recognised = http.post("/v1/recognize", json=clip).json()
+        assert (
+            http.post("/v1/recognize", files={"file": (user.source.name, user.source.read_bytes())}).json()
+            == recognised
+        )
+        transferred = http.post("/v1/transfer", json=pair).json()
+        assert http.get("/v1/models").json()["transfer"]["kind"] == "limb_scaling"
+        assert http.post("/v1/recognize", json={}).status_code == 422
+    assert (recognised["action"], recognised["version"]) == ("dance-2", 1)
+    assert np.shape(transferred["joints"]) == (64, 15, 2)
+
+    def pyfunc(name):
+        return mlflow.pyfunc.load_model(f"models:/kinetune-{name}")
+
+    assert pyfunc("recognition@champion").predict(clip)["probability"] == pytest.approx(recognised["probability"])
+    assert_allclose(pyfunc("transfer@champion").predict([pair])[0]["joints"], transferred["joints"], atol=1e-6)
+    assert np.shape(pyfunc("transfer@idpres").predict(pair)["joints"]) == (64, 15, 2)
+    gallery = [body(user.target) | {"person": "six"}, clip | {"person": "five"}]
+    ranked = pyfunc("identity@champion").predict({"probe": clip, "gallery": gallery})["people"]
+    assert [match["person"] for match in ranked] == ["five", "six"]
+
+    assert user.json("recognize", user.source)["results"][0]["probability"] == pytest.approx(recognised["probability"])
+    assert user.json("transfer", user.source, user.target, "--out", "moved.npz")["projected"]
+    assert_allclose(read_clips(user.folder / "moved.npz")[0].joints, transferred["joints"], atol=1e-6)
+
+
+def test_a_second_sweep_reuses_its_work_and_keeps_champions_that_it_only_equals(user):
+    before = user.aliases()
+    again = user.json("sweep", "--data", "dances", "--config", QUICK, "--only", "transfer")
+    assert again["data"]["shards_reused"]
+    assert again["transfer"]["judge_reused"]
+    for claim in again["models"]:
+        assert claim["alias"] == "idpres" or "does not beat" in claim["reason"]
+    assert {name: aliases["champion"] for name, aliases in user.aliases().items()} == {
+        name: aliases["champion"] for name, aliases in before.items()
+    }
+    newer = again["models"][0]["version"]
+    user.json("promote", "kinetune-transfer", newer)
+    assert int(user.aliases()["kinetune-transfer"]["champion"]) == newer
+
+
+def test_when_all_trials_fail_no_champion_changes(user):
+    before, settings = user.aliases(), {"recognition": {"features": {"trials": 1}, "size": {"trials": 1}}}
+    settings["transfer"] = {
+        "model": {"width": 8, "steps": 8, "learning_rate": 1e30},
+        "search": {"trials": 2},
+        "judge": {"steps": 10},
+    }
+    (user.folder / "diverges.yaml").write_text(json.dumps(settings))
+    result = user.run("sweep", "--data", "dances", "--config", "diverges.yaml", "--name", "doomed")
+    assert result.returncode == 2
+    assert "all 2 trials of 'transfer' failed; the first: training diverged" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert user.aliases() == before
+    assert Counter(run.info.status for run in user.runs("doomed"))["FAILED"] == 2 + 1
+
+
+def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
+    before = user.aliases()
+    (user.folder / "long.yaml").write_text("recognition: {features: {trials: 5000}}")
+    with user.running("sweep", "--data", "dances", "--config", "long.yaml", "--name", "cut", until="best validation"):
+        assert len(user.processes()) > 5
+    assert {run.info.status for run in user.runs("cut")} == {"FINISHED", "KILLED"}
+    assert user.aliases() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["sweep", "--data", "nowhere"], "nowhere: no such file or folder"),
+        (["sweep", "--config", "typo.yaml"], "typo.yaml: unknown key 'sede'"),
+        (["sweep", "--config", "absent.yaml"], "absent.yaml"),
+        (["recognize", "dances/person-1/dance-1/take-1.npz", "--model", "dances"], "not a saved kinetune model"),
+        (["serve", "--name", "other", "--port", str(free_port())], "no champions"),
+    ],
+)
+def test_mistakes_exit_2_with_one_line(user, arguments, cause):
+    (user.folder / "typo.yaml").write_text("sede: 1")
+    result = user.run(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    (line,) = result.stderr.splitlines()
+    assert cause in line

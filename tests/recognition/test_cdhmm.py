@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import logsumexp
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 from kinetune import CDHMM, UserError
 from kinetune.recognition import conjugate, moments
@@ -126,6 +127,34 @@ def test_finds_a_true_second_lag():
     lag_use = second.posterior_.counts.lag_transitions.sum(axis=0)
     assert lag_use[1] > 0.85 * lag_use.sum()  # either lag can explain the tenth of the steps that are random
     assert second.score(held_out) > first.score(held_out) + 20
+    assert second.lag_transitions_[1, 1] > 0.85
+
+    drawn = second.sample(2000, random_state=0)
+    corners = drawn.frames.argmax(axis=1)
+    assert np.mean(corners[2:] == (corners[:-2] + 1) % 3) == pytest.approx(0.9 + 0.1 / 3, abs=0.04)
+    assert np.std(drawn.frames - 4 * np.eye(3)[corners]) == pytest.approx(0.5, abs=0.03)
+    assert np.mean(second.decode(drawn.frames).states == drawn.states) > 0.99
+
+
+def test_a_filter_equals_the_batch_score_on_every_prefix():
+    sequences = wandering(np.random.default_rng(0))
+    model, longest = CDHMM(3, 2, 3, random_state=0).fit(sequences), max(sequences, key=len)
+    longest[3], longest[7, 1] = np.nan, np.nan
+    live, prefixes = model.filter(), [longest[: end + 1] for end in range(len(longest))]
+    assert_allclose([live.update(frame) for frame in longest], model.score_samples(prefixes), rtol=1e-12)
+
+
+def test_products_on_a_torch_device_give_the_same_fit():
+    sequences = wandering(np.random.default_rng(0))
+    plain = CDHMM(3, 2, random_state=0).fit(sequences)
+    assert_allclose(clone(plain).set_params(device="cpu").fit(sequences).elbo_history_, plain.elbo_history_)
+
+
+def test_scikit_learn_can_search_it():
+    rng = np.random.default_rng(0)
+    sequences = [np.repeat([[0.0], [8.0], [16.0]], 10, axis=0) + rng.normal(size=(30, 1)) for _ in range(9)]
+    search = GridSearchCV(CDHMM(random_state=0), {"n_states": [1, 2, 3]}, cv=3).fit(sequences)
+    assert search.best_params_ == {"n_states": 3}
 
 
 def test_blocks_give_the_same_fit_as_one_product(monkeypatch):
@@ -139,7 +168,7 @@ def test_blocks_give_the_same_fit_as_one_product(monkeypatch):
 def test_ragged_batches_score_as_single_sequences():
     sequences = wandering(np.random.default_rng(0), count=9, longest=700)
     model = CDHMM(3, 2, random_state=0).fit(sequences)
-    assert_allclose(model.score_samples(sequences), [model.score_samples([one])[0] for one in sequences], rtol=1e-12)
+    assert model.score_samples(sequences).tolist() == [model.score_samples([one])[0] for one in sequences]
 
 
 def test_units_and_offsets_shift_the_elbo_by_the_jacobian_alone():
@@ -163,11 +192,12 @@ def test_stopping_at_the_cap_is_not_convergence():
         [np.array([[1.0, 2.0]])],
         [np.column_stack([np.arange(30.0), np.full(30, 0.1)])],
         [np.random.default_rng(0).normal(size=(3, 40))],
+        [np.random.default_rng(0).normal(size=(100_000, 2))],
     ],
-    ids=["identical frames", "one frame", "constant feature", "more features than frames"],
+    ids=["identical frames", "one frame", "constant feature", "more features than frames", "100,000 frames"],
 )
 def test_degenerate_data_gives_finite_results(sequences, init):
-    model = CDHMM(8, 2, random_state=0, init=init).fit(sequences)
+    model = CDHMM(8, 2, max_iter=3, random_state=0, init=init).fit(sequences)
     assert np.isfinite(model.elbo_history_).all()
     assert np.isfinite(model.score_samples([sequences[0], sequences[0] + 1000])).all()
 

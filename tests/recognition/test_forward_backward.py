@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from kinetune.recognition.forward_backward import WEIGHT_FLOOR, Chains, log_evidence, smooth
+from kinetune.recognition.forward_backward import WEIGHT_FLOOR, Chains, Forward, smooth
+from kinetune.recognition.insight import viterbi
 
 
 def random_chains(rng, states, lags):
@@ -16,20 +17,29 @@ def random_chains(rng, states, lags):
     return Chains(*(rng.uniform(0.01, 1, shape) for shape in shapes))
 
 
-def enumerate_paths(chains, likelihoods):
+def all_paths(chains, likelihoods):
+    """Each path's weight, states, lags, and the parameters that it uses."""
     frames, states = likelihoods.shape
-    lags = len(chains.lag_start)
-    total, occupancy, counts = 0.0, np.zeros((frames, states)), Chains(*map(np.zeros_like, chains))
-    for x, z in product(product(range(states), repeat=frames), product(range(lags), repeat=frames)):
+    for x, z in product(product(range(states), repeat=frames), product(range(len(chains.lag_start)), repeat=frames)):
         used = [("lag_start", z[0]), ("state_start", x[0])]
         for t in range(1, frames):
             used += [
                 ("lag_transitions", (z[t - 1], z[t])),
                 ("state_transitions", (z[t], x[max(t - z[t] - 1, 0)], x[t])),
             ]
-        weight = np.prod([getattr(chains, name)[at] for name, at in used]) * likelihoods[range(frames), x].prod()
+        yield (
+            np.prod([getattr(chains, name)[at] for name, at in used]) * likelihoods[range(frames), x].prod(),
+            x,
+            z,
+            used,
+        )
+
+
+def enumerate_paths(chains, likelihoods):
+    total, occupancy, counts = 0.0, np.zeros(likelihoods.shape), Chains(*map(np.zeros_like, chains))
+    for weight, x, _, used in all_paths(chains, likelihoods):
         total += weight
-        occupancy[range(frames), x] += weight
+        occupancy[range(len(x)), x] += weight
         for name, at in used:
             getattr(counts, name)[at] += weight
     return np.log(total), occupancy / total, [count / total for count in counts]
@@ -42,10 +52,16 @@ def test_matches_enumeration(states, lags, frames, seed):
     evidence, occupancy, counts = enumerate_paths(chains, likelihoods)
     posterior = smooth(chains, likelihoods, np.array([0, frames]))
     assert_allclose(posterior.log_evidence, [evidence], atol=1e-11)
-    assert_allclose(log_evidence(chains, likelihoods, np.array([0, frames])), [evidence], atol=1e-11)
+    assert_allclose(Forward(chains).advance(likelihoods), evidence, atol=1e-11)
     assert_allclose(posterior.states, occupancy, atol=1e-11)
     for ours, truth in zip(posterior.counts, counts, strict=True):
         assert_allclose(ours, truth, atol=1e-11)
+    _, best_states, best_lags, _ = max(all_paths(chains, likelihoods))
+    path = viterbi(chains, likelihoods)
+    assert (tuple(path.states), tuple(path.lags - 1)) == (best_states, best_lags)
+    live = Forward(chains)
+    assert_allclose(sum(live.advance(frame[None]) for frame in likelihoods), evidence, atol=1e-11)
+    assert_allclose(live.belief.sum(axis=0), occupancy[-1], atol=1e-11)
 
 
 def test_matches_enumeration_when_the_data_forces_unseen_transitions():

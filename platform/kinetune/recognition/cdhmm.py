@@ -13,7 +13,9 @@ from kinetune.errors import UserError
 from kinetune.recognition.conjugate import NormalWishart
 from kinetune.recognition.initialisation import Start, first_components, first_counts, first_states
 from kinetune.recognition.moments import Frames
-from kinetune.recognition.posterior import ParameterPosterior, Prior, Scorer
+from kinetune.recognition.posterior import ParameterPosterior, Prior
+from kinetune.recognition.scoring import Filter, Scorer, check_sequences
+from kinetune.recognition.insight import Path, Sample, best_path, lag_probabilities, sample
 from kinetune.skeleton.layouts import Floats
 
 MAX_JOINT_STATES = 2**20
@@ -21,6 +23,8 @@ MAX_JOINT_STATES = 2**20
 
 class CDHMM(BaseEstimator):
     """An HMM in which a second hidden chain chooses, at each frame, which earlier state the next one depends on.
+
+    NaN marks a missing feature, which is marginalised exactly.
 
     Parameters
     ----------
@@ -33,6 +37,7 @@ class CDHMM(BaseEstimator):
         frames that belief is worth.
     prior_variance, variance_strength : the same for their variances (default: half the data's). The Wishart has
         D + 1 + variance_strength degrees of freedom.
+    device : a PyTorch device, such as "cuda", for the matrix products of `fit`.
 
     Attributes
     ----------
@@ -56,6 +61,7 @@ class CDHMM(BaseEstimator):
         mean_strength: float = 0.25,
         prior_variance: ArrayLike | None = None,
         variance_strength: float = 1.0,
+        device: str | None = None,
     ) -> None:
         self.n_states = n_states
         self.n_mixtures = n_mixtures
@@ -69,13 +75,14 @@ class CDHMM(BaseEstimator):
         self.mean_strength = mean_strength
         self.prior_variance = prior_variance
         self.variance_strength = variance_strength
+        self.device = device
 
     def fit(self, sequences: Sequence[ArrayLike], y: None = None) -> Self:
         """Fit to a list of (frames, features) arrays."""
         self._check_parameters()
-        arrays = _check_sequences(sequences)
+        arrays = check_sequences(sequences)
         prior = self._prior(np.concatenate(arrays))
-        frames = Frames(arrays, prior.centre)
+        frames = Frames(arrays, prior.centre, device=self.device)
         posterior = self._first_posterior(frames, prior)
         history: list[float] = []
         self.converged_ = False
@@ -89,10 +96,30 @@ class CDHMM(BaseEstimator):
     def score_samples(self, sequences: Sequence[ArrayLike]) -> Floats:
         """The paper's predictive log density of each sequence."""
         check_is_fitted(self)
-        return Scorer([self.posterior_])(_check_sequences(sequences, self.n_features_in_))[:, 0]
+        return Scorer([self.posterior_]).scores(check_sequences(sequences, self.n_features_in_))[:, 0]
 
     def score(self, sequences: Sequence[ArrayLike], y: None = None) -> float:
         return float(self.score_samples(sequences).mean())
+
+    def filter(self) -> Filter:
+        """A live scorer: feed it frames as they arrive."""
+        check_is_fitted(self)
+        return Filter(self.posterior_)
+
+    def decode(self, sequence: ArrayLike) -> Path:
+        """The most likely states and lags of one sequence."""
+        check_is_fitted(self)
+        return best_path(self.posterior_, check_sequences([sequence], self.n_features_in_)[0])
+
+    def sample(self, n_frames: int, random_state: int | np.random.RandomState | None = None) -> Sample:
+        """A sequence drawn from the posterior's mean parameters."""
+        check_is_fitted(self)
+        return sample(self.posterior_, n_frames, check_random_state(random_state))
+
+    @property
+    def lag_transitions_(self) -> Floats:
+        """(K, K): the posterior mean of p(next lag | lag)."""
+        return lag_probabilities(self.posterior_)
 
     def _check_parameters(self) -> None:
         for name in ("n_states", "n_mixtures", "max_lag", "max_iter"):
@@ -107,12 +134,14 @@ class CDHMM(BaseEstimator):
             raise UserError(f"max_lag * n_states ** max_lag is over {MAX_JOINT_STATES}; lower either")
 
     def _prior(self, values: Floats) -> Prior:
-        size = values.shape[1]
-        centre = values.mean(axis=0) if self.prior_mean is None else np.full(size, self.prior_mean, float)
+        size, seen = values.shape[1], ~np.isnan(values)
+        counts = np.maximum(seen.sum(axis=0), 1)
+        mean = values.sum(axis=0, where=seen) / counts
+        centre = mean if self.prior_mean is None else np.full(size, self.prior_mean, float)
         if self.prior_variance is None:
-            variance = values.var(axis=0) / 2
+            variance = np.square(values - mean).sum(axis=0, where=seen) / counts / 2
             # A constant feature still needs a proper prior; it borrows a sliver of the others' variance.
-            constant = np.ptp(values, axis=0) == 0
+            constant = ~(np.fmax.reduce(values) > np.fmin.reduce(values))
             variance[constant] = 1e-3 * variance[~constant].mean() if not constant.all() else 1.0
         else:
             variance = np.full(size, self.prior_variance, float)
@@ -128,17 +157,3 @@ class CDHMM(BaseEstimator):
         moments = frames.moments(np.eye(self.n_states * self.n_mixtures)[components])
         counts = first_counts(frames, states, self.n_states, self.max_lag, rng)
         return ParameterPosterior(prior, counts, moments.reshape(self.n_states, self.n_mixtures, -1))
-
-
-def _check_sequences(sequences: Sequence[ArrayLike], features: int | None = None) -> list[Floats]:
-    arrays = [np.asarray(sequence, float) for sequence in sequences]
-    if not arrays:
-        raise UserError("there are no sequences; pass a list of (frames, features) arrays")
-    for number, array in enumerate(arrays):
-        if array.ndim != 2 or not array.size:
-            raise UserError(f"sequence {number} has shape {array.shape}; pass a list of (frames, features) arrays")
-        if array.shape[1] != (features := features or array.shape[1]):
-            raise UserError(f"sequence {number} has {array.shape[1]} features, not {features}")
-        if not np.isfinite(array).all():
-            raise UserError(f"sequence {number} holds NaN or infinity; fill or drop those frames")
-    return arrays

@@ -35,18 +35,37 @@ class Posterior(NamedTuple):
     counts: Chains
 
 
-def log_evidence(chains: Chains, likelihoods: Floats, bounds: NDArray[np.intp]) -> Floats:
-    """Per sequence, the log of the weight of all paths. `likelihoods` is (frames, N); `bounds` cuts it up."""
-    return _forward_only(*chains, likelihoods, bounds)
+class Forward:
+    """The forward recursion over one sequence, which may arrive in pieces. Its memory does not grow."""
+
+    def __init__(self, chains: Chains) -> None:
+        lags, states, _ = chains.state_transitions.shape
+        self._chains, self._alphas, self._scales = chains, np.empty((2, lags, states**lags)), np.empty(1)
+        self.frames = 0
+
+    def advance(self, likelihoods: Floats) -> float:
+        """What these (frames, N) add to the log of the weight of all paths."""
+        gain = _forward(*self._chains, likelihoods, self._alphas, self._scales, self.frames)
+        self.frames += len(likelihoods)
+        return gain
+
+    @property
+    def belief(self) -> Floats:
+        """(K, N): the last frame's lag and state, given the frames so far."""
+        lags, states, _ = self._chains.state_transitions.shape
+        return self._alphas[(self.frames - 1) % 2].reshape(lags, -1, states).sum(axis=1)
 
 
 def smooth(chains: Chains, likelihoods: Floats, bounds: NDArray[np.intp]) -> Posterior:
-    """The evidence, each frame's state probabilities, and the expected counts summed over sequences."""
+    """The evidence, each frame's state probabilities, and the expected counts summed over sequences.
+
+    `likelihoods` is (frames, N), and `bounds` cuts it into sequences.
+    """
     evidence, states, counts = _forward_backward(*chains, likelihoods, bounds)
     return Posterior(evidence, states, Chains(*counts))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 def _forward(
     lag_start: Floats,
     lag_transitions: Floats,
@@ -55,81 +74,60 @@ def _forward(
     likelihoods: Floats,
     alphas: Floats,
     scales: Floats,
+    seen: int,
 ) -> float:
-    """Fills `alphas` (kept frames, K, N^K) as a ring, and `scales` with each frame's normaliser."""
+    """Goes on after `seen` frames. Fills two rings: `alphas` (kept, K, N^K), and `scales` with the normalisers."""
     lags, states = state_transitions.shape[:2]
     histories = states**lags
     tails = histories // states  # histories without their oldest state
-    mixed, total_log = np.empty(histories), 0.0
+    mixed, spread, total_log = np.empty(histories), np.empty(histories), 0.0
+    # Views with an axis per digit, so that the inner loops run over whole rows and vectorise.
+    by_oldest, by_newest = mixed.reshape(states, tails), alphas.reshape(len(alphas), lags, tails, states)
+    spread_by_newest = spread.reshape(tails, states)
     for frame in range(len(likelihoods)):
-        now, before = frame % len(alphas), (frame - 1) % len(alphas)
+        now, before = (seen + frame) % len(alphas), (seen + frame - 1) % len(alphas)
         for lag in range(lags):
-            for history in range(histories):
-                alphas[now, lag, history] = 0.0
-            if frame == 0:
+            if seen + frame == 0:
+                alphas[now, lag] = 0.0
                 for state in range(states):
-                    alphas[now, lag, state * _repeated_digit(states, lags)] = lag_start[lag] * state_start[state]
+                    only_this_state = state * ((histories - 1) // max(states - 1, 1))
+                    alphas[now, lag, only_this_state] = lag_start[lag] * state_start[state]
                 continue
             for history in range(histories):
-                mixed[history] = 0.0
-            for previous in range(lags):
+                mixed[history] = alphas[before, 0, history] * lag_transitions[0, lag]
+            for previous in range(1, lags):
                 weight = lag_transitions[previous, lag]
                 for history in range(histories):
                     mixed[history] += alphas[before, previous, history] * weight
-            # Only the longest lag looks at the oldest state; the others can sum it out first.
-            looks_at_oldest = lag == lags - 1
-            if not looks_at_oldest:
-                for oldest in range(1, states):
-                    for tail in range(tails):
-                        mixed[tail] += mixed[oldest * tails + tail]
-            for oldest in range(states if looks_at_oldest else 1):
+            if lag == lags - 1:
+                # Only the longest lag looks at the oldest state.
+                np.dot(by_oldest.T, state_transitions[lag], by_newest[now, lag])
+                continue
+            for oldest in range(1, states):
                 for tail in range(tails):
-                    weight = mixed[oldest * tails + tail]
-                    if weight > 0.0:
-                        origin = oldest if looks_at_oldest else tail // states**lag % states
-                        for state in range(states):
-                            alphas[now, lag, tail * states + state] += weight * state_transitions[lag, origin, state]
+                    by_oldest[0, tail] += by_oldest[oldest, tail]
+            place = states**lag
+            for tail in range(tails):
+                weight, origin = mixed[tail], tail // place % states
+                for state in range(states):
+                    by_newest[now, lag, tail, state] = weight * state_transitions[lag, origin, state]
+        for tail in range(tails):
+            for state in range(states):
+                spread_by_newest[tail, state] = likelihoods[frame, state]
         total = 0.0
         for lag in range(lags):
-            for tail in range(tails):
-                for state in range(states):
-                    alphas[now, lag, tail * states + state] *= likelihoods[frame, state]
-                    total += alphas[now, lag, tail * states + state]
+            for history in range(histories):
+                total += alphas[now, lag, history] * spread[history]
         for lag in range(lags):
             for history in range(histories):
-                share = alphas[now, lag, history] / total
+                share = alphas[now, lag, history] * (spread[history] / total)
                 alphas[now, lag, history] = share if share > _SMALLEST_PATH else 0.0
         scales[frame % len(scales)] = total
         total_log += np.log(total)
     return total_log
 
 
-@njit(cache=True)
-def _repeated_digit(states: int, lags: int) -> int:
-    """11...1 in base N: times a state, it is the history that holds only that state."""
-    return sum([states**place for place in range(lags)])
-
-
-@njit(cache=True)
-def _forward_only(
-    lag_start: Floats,
-    lag_transitions: Floats,
-    state_start: Floats,
-    state_transitions: Floats,
-    likelihoods: Floats,
-    bounds: NDArray[np.intp],
-) -> Floats:
-    lags, states = state_transitions.shape[:2]
-    alphas, scales, evidence = np.empty((2, lags, states**lags)), np.empty(1), np.empty(len(bounds) - 1)
-    for sequence in range(len(evidence)):
-        frames = likelihoods[bounds[sequence] : bounds[sequence + 1]]
-        evidence[sequence] = _forward(
-            lag_start, lag_transitions, state_start, state_transitions, frames, alphas, scales
-        )
-    return evidence
-
-
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 def _forward_backward(
     lag_start: Floats,
     lag_transitions: Floats,
@@ -151,7 +149,7 @@ def _forward_backward(
         first = bounds[sequence]
         frames = likelihoods[first : bounds[sequence + 1]]
         evidence[sequence] = _forward(
-            lag_start, lag_transitions, state_start, state_transitions, frames, alphas, scales
+            lag_start, lag_transitions, state_start, state_transitions, frames, alphas, scales, 0
         )
         beta[:] = 1.0
         for frame in range(len(frames) - 1, -1, -1):

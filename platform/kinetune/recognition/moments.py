@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from math import isqrt
+from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from kinetune.recognition.missing import marginalise, missing_moments
 from kinetune.skeleton.layouts import Floats
 
 BLOCK_BYTES = 4 * 2**20
-KEPT_BYTES = 128 * 2**20
+KEPT_BYTES = 512 * 2**20
 
 
 @cache
@@ -20,42 +23,91 @@ def packed_indices(features: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return rows, columns
 
 
-class Frames:
-    """Sequences end to end, centred. Their quadratic terms are kept while small, and otherwise remade in blocks."""
+def unpack(packed: Floats) -> Floats:
+    """(..., P) -> upper triangles (..., D + 1, D + 1)."""
+    side = isqrt(2 * packed.shape[-1])
+    rows, columns = packed_indices(side - 1)
+    matrices = np.zeros((*packed.shape[:-1], side, side))
+    matrices[..., rows, columns] = packed
+    return matrices
 
-    def __init__(self, sequences: Sequence[Floats], centre: Floats) -> None:
+
+class Frames:
+    """Sequences end to end, centred. Their quadratic terms are kept while small, and otherwise remade in blocks.
+
+    With a PyTorch `device`, the terms live there and so do the products.
+    """
+
+    def __init__(
+        self, sequences: Sequence[Floats], centre: Floats, dtype: DTypeLike = float, device: str | None = None
+    ) -> None:
         self.values = np.concatenate(sequences) - centre
         self.bounds = np.cumsum([0, *map(len, sequences)])
-        frame_bytes = 8 * len(packed_indices(len(centre))[0])
+        self._missing = np.isnan(self.values)
+        self.complete = not self._missing.any()
+        if not self.complete:
+            self.values[self._missing] = 0
+            self.empty = self._missing.all(axis=1)
+        self._dtype, self._device = np.dtype(dtype), device
+        frame_bytes = self._dtype.itemsize * len(packed_indices(len(centre))[0])
         self._block_frames = max(1, BLOCK_BYTES // frame_bytes)
-        self._kept = None
-        if frame_bytes * len(self.values) <= KEPT_BYTES:
-            self._kept = _quadratic_terms(self.values)
+        self._kept = self._terms(slice(None)) if frame_bytes * len(self.values) <= KEPT_BYTES else None
 
     def project(self, weights: Floats) -> Floats:
-        """(components, P) -> (frames, components)."""
-        result = np.empty((len(self.values), len(weights)))
-        for rows, terms in self._blocks():
-            np.matmul(terms, weights.T, out=result[rows])
+        """Log densities (frames, components) of what is observed, from their weights (components, P)."""
+        placed = self._place(weights).T
+        result = np.concatenate([self._fetch(terms @ placed) for _, terms in self._blocks()], dtype=float)
+        if not self.complete:
+            marginalise(self.values, self._missing, _quadratics(weights), result)
         return result
 
-    def moments(self, responsibilities: Floats) -> Floats:
-        """(frames, components) -> (components, P). Moments of separate data add up."""
-        return sum(responsibilities[rows].T @ terms for rows, terms in self._blocks())  # type: ignore[return-value]
+    def moments(self, responsibilities: Floats, weights: Floats | None = None) -> Floats:
+        """(frames, components) -> (components, P). Moments of separate data add up.
 
-    def _blocks(self) -> Iterator[tuple[slice, Floats]]:
+        Missing features take their expectation under the components' `weights`; without those, they sit at the centre.
+        """
+        if not self.complete:
+            responsibilities = np.where(self.empty[:, None], 0, responsibilities)
+        placed = self._place(responsibilities)
+        moments = self._fetch(sum(placed[rows].T @ terms for rows, terms in self._blocks()))
+        if not self.complete and weights is not None:
+            halves = missing_moments(self.values, self._missing, _quadratics(weights), responsibilities)
+            rows, columns = packed_indices(self.values.shape[1])
+            moments += halves[:, rows, columns] + halves[:, columns, rows]
+        return moments
+
+    def _blocks(self) -> Iterator[tuple[slice, Any]]:
         if self._kept is not None:
             yield slice(None), self._kept
             return
         for start in range(0, len(self.values), self._block_frames):
             rows = slice(start, start + self._block_frames)
-            yield rows, _quadratic_terms(self.values[rows])
+            yield rows, self._terms(rows)
+
+    def _terms(self, rows: slice) -> Any:
+        return self._place(_quadratic_terms(self.values[rows].astype(self._dtype, copy=False)))
+
+    def _place(self, array: Floats) -> Any:
+        if self._device is None:
+            return array
+        import torch  # takes seconds, which a fit on the CPU does without
+
+        return torch.as_tensor(array, device=self._device)
+
+    def _fetch(self, array: Any) -> Floats:
+        return array if self._device is None else array.cpu().numpy()
+
+
+def _quadratics(weights: Floats) -> Floats:
+    """The symmetric Q for which u' Q u = weights . pack(u u')."""
+    upper = unpack(weights)
+    return (upper + upper.swapaxes(-1, -2)) / 2
 
 
 @njit(cache=True, fastmath=True)
 def _quadratic_terms(values: Floats) -> Floats:
     frames, size = values.shape
-    terms = np.empty((frames, (size + 1) * (size + 2) // 2))
+    terms = np.empty((frames, (size + 1) * (size + 2) // 2), values.dtype)
     for frame in range(frames):
         start = 0
         for row in range(size):

@@ -1,6 +1,5 @@
 """The variational posterior over a CD-HMM's parameters, and the E-step that updates it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,11 +8,9 @@ import numpy as np
 from numba import njit
 
 from kinetune.recognition import conjugate
-from kinetune.recognition.forward_backward import WEIGHT_FLOOR, Chains, log_evidence, smooth
+from kinetune.recognition.forward_backward import WEIGHT_FLOOR, Chains, smooth
 from kinetune.recognition.moments import Frames
 from kinetune.skeleton.layouts import Floats
-
-_SCORED_FRAMES = 2048
 
 
 class Prior(NamedTuple):
@@ -48,14 +45,17 @@ class ParameterPosterior:
             sum(part.divergence for part in (*chains, mixture, gaussians)),
         )
 
+    def likelihoods(self, frames: Frames) -> tuple[Floats, Floats, Floats]:
+        """`state_likelihoods` for this model alone."""
+        likelihoods, offsets, shares = state_likelihoods(frames, self.expected.emissions, *self.moments.shape[:2])
+        return likelihoods[0], offsets[0], shares[0]
+
     def update(self, frames: Frames) -> tuple[float, Self]:
         """This posterior's ELBO, and the posterior after one round of variational EM."""
-        states, mixtures, _ = self.moments.shape
-        shares = frames.project(self.expected.emissions).reshape(-1, states, mixtures)
-        likelihoods, offsets = _mix(shares)
+        likelihoods, offsets, shares = self.likelihoods(frames)
         evidence, occupancy, counts = smooth(self.expected.chains, likelihoods, frames.bounds)
         shares *= occupancy[..., None]
-        moments = frames.moments(shares.reshape(len(shares), -1)).reshape(self.moments.shape)
+        moments = frames.moments(shares.reshape(len(shares), -1), self.expected.emissions).reshape(self.moments.shape)
         elbo = float(evidence.sum() + offsets.sum() - self.expected.divergence)
         return elbo, type(self)(self.prior, counts, moments)
 
@@ -76,31 +76,20 @@ class ParameterPosterior:
         return cls(prior, Chains(*(arrays[name] for name in Chains._fields)), arrays["moments"])
 
 
-class Scorer:
-    """Predictive log densities under models of one size and one prior mean, whose emissions share a product."""
+def state_likelihoods(frames: Frames, emissions: Floats, states: int, mixtures: int) -> tuple[Floats, Floats, Floats]:
+    """For the stacked emission weights of several models: likelihoods, their log scales, and the mixtures' shares.
 
-    def __init__(self, posteriors: Sequence[ParameterPosterior]) -> None:
-        self._centre, self._size = posteriors[0].prior.centre, posteriors[0].moments.shape[:2]
-        self._chains = [posterior.expected.chains for posterior in posteriors]
-        self._emissions = np.concatenate([posterior.expected.emissions for posterior in posteriors])
-
-    def __call__(self, sequences: Sequence[Floats]) -> Floats:
-        """(sequences, models)."""
-        step = max(1, _SCORED_FRAMES // max(map(len, sequences)))
-        return np.concatenate([self._score(sequences[at : at + step]) for at in range(0, len(sequences), step)])
-
-    def _score(self, sequences: Sequence[Floats]) -> Floats:
-        frames = Frames(sequences, self._centre)
-        emissions = frames.project(self._emissions).reshape(len(frames.values), len(self._chains), *self._size)
-        scores = np.empty((len(sequences), len(self._chains)))
-        for model, chains in enumerate(self._chains):
-            likelihoods, offsets = _mix(np.ascontiguousarray(emissions[:, model]))
-            scores[:, model] = log_evidence(chains, likelihoods, frames.bounds)
-            scores[:, model] += np.add.reduceat(offsets, frames.bounds[:-1])
-        return scores
+    Their shapes are (models, frames, N), (models, frames) and (models, frames, N, M).
+    """
+    log_weights = frames.project(emissions)
+    if not frames.complete:
+        log_weights[frames.empty] = -np.log(mixtures)  # a frame with nothing observed has likelihood 1
+    shares = np.ascontiguousarray(log_weights.reshape(len(log_weights), -1, states, mixtures).swapaxes(0, 1))
+    likelihoods, offsets = _mix(shares.reshape(-1, states, mixtures))
+    return likelihoods.reshape(shares.shape[:3]), offsets.reshape(shares.shape[:2]), shares
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 def _mix(components: Floats) -> tuple[Floats, Floats]:
     """Sums out the mixtures of log weights (frames, N, M), and leaves each component's share of its state in place.
 

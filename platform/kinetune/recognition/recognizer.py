@@ -16,7 +16,8 @@ from kinetune.model_folder import SavedModel, nest, unnest
 from kinetune.recognition.cdhmm import CDHMM
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.features import FrontEnd
-from kinetune.recognition.posterior import ParameterPosterior, Scorer
+from kinetune.recognition.posterior import ParameterPosterior
+from kinetune.recognition.scoring import Scorer
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats, get_layout
@@ -49,7 +50,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
     def decision_function(self, clips: Sequence[Clip]) -> Floats:
         """(clips, actions): the predictive log density of each clip under each action's model."""
         check_is_fitted(self)
-        return self._scorer(self.front_end_.transform(self._joints(clips)))  # type: ignore[arg-type]
+        return self._scorer.scores(self.front_end_.transform(self._joints(clips)))  # type: ignore[arg-type]
 
     def predict_proba(self, clips: Sequence[Clip]) -> Floats:
         """A softmax of the densities per frame. Frames are not independent, so whole densities are all 0 or 1."""

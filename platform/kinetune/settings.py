@@ -5,7 +5,14 @@ from pathlib import Path
 
 DEFAULT_NAME = "kinetune"
 
-MAX_FILE_BYTES = 512 * 2**20
+MAX_FILE_BYTES = 256 * 2**20
+MAX_CONFIG_BYTES = 2**20
+MAX_NESTING = 32  # of JSON, YAML and folders
+MAX_FRAMES = 1_000_000
+MAX_PEOPLE_IN_FRAME = 100
+MAX_UNPACKED_BYTES = 64 * 2**30
+# Keypoint text shrinks about tenfold; an archive that grows far more is not keypoints.
+MAX_UNPACKED_RATIO = 100
 MAX_BODY_BYTES = 32 * 2**20
 # More unreadable files than this share of a data set is a wrong folder or format, not bad luck.
 MAX_SKIPPED_SHARE = 0.1

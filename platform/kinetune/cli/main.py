@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (data.prepare, data.demo):
+for command in (data.inspect, data.convert, data.prepare, data.demo):
     app.command()(command)
 
 

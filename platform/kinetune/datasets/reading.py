@@ -1,41 +1,115 @@
 """From a path to clean clips."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from kinetune.datasets.sources import Entry, discover
+from kinetune.datasets.archives import is_archive
+from kinetune.datasets.entries import Entry, Segment
+from kinetune.datasets.sources import Source, discover
+from kinetune.datasets.summary import Summary
 from kinetune.errors import UserError
+from kinetune.formats.file import File, NotKeypointsError, check_size
 from kinetune.formats.files import read_file
-from kinetune.settings import MAX_SKIPPED_SHARE
+from kinetune.formats.options import ReadOptions
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
 
 
-def read_clips(path: str | PathLike[str]) -> list[Clip]:
-    """The cleaned clips in a file or folder. An unreadable file among many is skipped with a warning."""
-    source = discover(Path(path))
-    clips, skipped = read_entries(source.entries)
-    check_skipped(skipped, len(source.entries))
-    for reason in skipped:
+def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **changes: Any) -> list[Clip]:
+    """The cleaned clips in a file, folder, archive or manifest. An unreadable file among many is skipped with a warning.
+
+    Keywords are the fields of `ReadOptions`: `layout`, `follow`, `size`, `aspect`, `fps`, `up` and `min_confidence`.
+    Each clip's `history` says what was repaired and assumed.
+    """
+    options = ReadOptions.check(dict(options or {}) | changes, "read_clips")
+    clips, summary = read_source(discover(path, options))
+    for reason in summary.skipped:
         warnings.warn(f"skipped {reason}", stacklevel=2)
     return clips
 
 
-def read_entries(entries: list[Entry]) -> tuple[list[Clip], list[str]]:
-    """The clips, and a line for each entry that could not be read."""
-    clips: list[Clip] = []
-    skipped = []
+def read_upload(file_name: str, data: bytes, options: ReadOptions | None = None) -> tuple[list[Clip], Summary]:
+    """The clips in a stranger's file or zip archive. Nothing else on this machine is read, and nothing is kept."""
+    name = PurePosixPath(file_name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_bytes(data)
+        try:
+            if not is_archive(name):
+                return read_source(Source(name, [Entry(File(str(path)), name, options or ReadOptions())]))
+            if path.suffix.lower() != ".zip":
+                raise UserError(f"{name}: is a tar archive; upload a zip archive")
+            source = discover(path, options)
+            check_size(sum(entry.size for entry in source.entries))
+            return read_source(source)
+        except UserError as error:
+            raise UserError(str(error).replace(str(path), name)) from None
+
+
+def read_source(source: Source) -> tuple[list[Clip], Summary]:
+    summary = Summary()
+    clips = list(read_entries(source.entries, summary))
+    summary.check()
+    return clips, summary
+
+
+def read_entries(entries: Iterable[Entry], summary: Summary) -> Iterator[Clip]:
+    """The entries' clips, one by one. The summary counts them, and takes note of what could not be read."""
     for entry in entries:
         try:
-            clips += [clean(replace(clip, source=entry.name, **entry.labels)) for clip in read_file(entry.path)]  # type: ignore[arg-type]
-        except (UserError, OSError) as error:
-            skipped.append(f"{entry.name}: {error}")
-    return clips, skipped
+            clips = read_file(entry.recording, entry.options)
+        except UserError as error:
+            if entry.stray and isinstance(error, NotKeypointsError):
+                summary.note(f"left out, as it {error}", entry.name)
+            else:
+                summary.tried += len(entry.segments)
+                summary.failed += [f"{_name(entry, segment)}: {error}" for segment in entry.segments]
+            continue
+        for index, clip in enumerate(clips):
+            summary.skipped_frames += [f"{entry.name}: frame file {reason}" for reason in clip.history.skipped]
+            yield from _segments(clip, entry, f"#{index + 1}" if len(clips) > 1 else "", summary)
 
 
-def check_skipped(skipped: list[str], total: int) -> None:
-    if len(skipped) > MAX_SKIPPED_SHARE * total:
-        count = f"{len(skipped)} of {total} files are unreadable, over the limit of {MAX_SKIPPED_SHARE:.0%}. First: "
-        raise UserError((count if total > 1 else "") + skipped[0])
+def _segments(whole: Clip, entry: Entry, number: str, summary: Summary) -> Iterator[Clip]:
+    known = {name: value for name, value in entry.hints.items() if getattr(whole, name) is None}
+    if entry.options.fps:
+        known["fps"] = entry.options.fps / whole.history.frame_step
+    for segment in entry.segments:
+        summary.tried += 1
+        name = _name(entry, segment) + number
+        try:
+            # Cleaned before it is cut, so that a gap at a segment's edge is filled from both sides.
+            whole = clean(whole)
+            clip = replace(_cut(whole, segment), source=whole.source or name, **{**known, **segment.labels})
+        except UserError as error:
+            summary.failed.append(f"{name}: {error}")
+            continue
+        if len(entry.segments) > 1:
+            clip = replace(clip, take=segment.labels.get("take") or name)
+            whole = replace(whole, history=replace(whole.history, repairs={}))  # counted once
+        summary.add(clip)
+        yield clip
+
+
+def _cut(clip: Clip, segment: Segment) -> Clip:
+    if segment.start is None and segment.end is None:
+        return clip
+    step = clip.history.frame_step
+    # A file that starts later than frame 1 has left out its video's first frames, which still count.
+    first = clip.history.first_frame if clip.history.first_frame > 1 else 0
+    last = first + clip.frames * step
+    start, end = max(segment.start or 0, first), last if segment.end is None else segment.end
+    if not start < end <= last:
+        raise UserError(f"the recording has frames {first} to {last - 1} only; correct start and end in the manifest")
+    return clean(clip.cut(-((first - start) // step), -((first - end) // step)))
+
+
+def _name(entry: Entry, segment: Segment) -> str:
+    name = entry.name if entry.options.follow == 1 else f"{entry.name} (person {entry.options.follow})"
+    return (
+        name if segment.start is None and segment.end is None else f"{name}[{segment.start or 0}:{segment.end or ''}]"
+    )

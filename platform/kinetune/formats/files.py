@@ -1,35 +1,120 @@
 """Reading and writing any supported file, by its extension."""
 
-from collections.abc import Callable
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from kinetune.errors import UserError
-from kinetune.formats import npz, utd_mhad
-from kinetune.settings import MAX_FILE_BYTES
+from kinetune.formats import json_file, kinder_gator, openpose
+from kinetune.formats.file import File, NotKeypointsError
+from kinetune.formats.npy import PICKLE_REFUSAL
+from kinetune.formats.options import ReadOptions
+from kinetune.settings import MAX_FRAMES
 from kinetune.skeleton.clip import Clip
 
-READERS: dict[str, Callable[[Path], list[Clip]]] = {".mat": utd_mhad.read, ".npz": npz.read}
-WRITERS: dict[str, Callable[[Clip, Path], None]] = {".npz": npz.write}
+# Modules by name, so that reading one format does not pay for the libraries of the others.
+READERS = {
+    ".json": "json_file",
+    ".csv": "csv_table",
+    ".tsv": "csv_table",
+    ".npy": "npy",
+    ".npz": "npz",
+    ".parquet": "parquet",
+    ".bvh": "bvh",
+    ".mat": "matlab",
+    ".skeleton": "ntu",
+    ".txt": "msr_action3d",
+}
+WRITERS = {".json": "openpose", ".csv": "own_csv", ".npz": "npz", ".parquet": "parquet"}
+REFUSALS = (
+    dict.fromkeys((".pkl", ".pickle", ".pt", ".pth", ".joblib"), PICKLE_REFUSAL)
+    | dict.fromkeys((".xlsx", ".xls", ".ods"), "is a workbook; save the sheet as 'CSV UTF-8'")
+    | dict.fromkeys((".mp4", ".avi", ".mov", ".mkv", ".webm"), "is a video; run a pose estimator on it first")
+    | dict.fromkeys((".rar", ".7z"), "is an archive that kinetune cannot open; unpack it first")
+    | dict.fromkeys((".fbx", ".glb", ".gltf", ".c3d"), "is an animation that kinetune cannot open; export it as BVH")
+)
 
 
-def read_file(path: Path) -> list[Clip]:
-    """The file's clips, uncleaned. The caller names the file in errors."""
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        raise UserError(f"cannot read '{path.suffix}' files; use one of {', '.join(READERS)}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"is larger than {MAX_FILE_BYTES // 2**20} MB; split the recording")
-    try:
-        return reader(path)
-    except UserError:
-        raise
-    except Exception as error:  # third-party parsers raise whatever a damaged file trips them on
-        raise UserError(f"is damaged or not a {path.suffix} file ({error}); export it again") from error
+def read_file(file: File | Mapping[int, File], options: ReadOptions) -> list[Clip]:
+    """The uncleaned clips of a file, or of a recording's numbered frame files. The caller names the file in errors."""
+    with _any_damage_explained():
+        clips = _reader(file).read(file, options) if isinstance(file, File) else json_file.read_frames(file, options)
+    if not clips:
+        raise UserError("holds no clips; export it again")
+    if (frames := max(clip.frames for clip in clips)) > MAX_FRAMES:
+        raise UserError(f"has {frames:,} frames, over the limit of {MAX_FRAMES:,}; split the recording")
+    return clips
 
 
 def write_file(clip: Clip, path: Path) -> None:
-    writer = WRITERS.get(path.suffix.lower())
-    if writer is None:
-        raise UserError(f"{path}: cannot write '{path.suffix}' files; use one of {', '.join(WRITERS)}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    writer(clip, path)
+    """By the extension. A path without one becomes a folder with an OpenPose file for each frame."""
+    if not path.suffix:
+        with new_folder(path) as folder:
+            for number, frame in enumerate(openpose.dump_frames(clip)):
+                (folder / f"{path.name}_{number:012}_keypoints.json").write_bytes(frame)
+    elif path.suffix.lower() in WRITERS:
+        write_whole(_module(WRITERS[path.suffix.lower()]).dump(clip), path)
+    else:
+        raise UserError(f"{path}: cannot write '{path.suffix}' files; use one of {', '.join(WRITERS)}, or a folder")
+
+
+def write_whole(data: bytes, path: Path) -> None:
+    """Written aside and renamed, so that a failure leaves the old file and not half a new one."""
+    staging = _staging(path)
+    try:
+        staging.write_bytes(data)
+        staging.replace(path)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which appears at `path` once it is whole. Frames of an earlier clip must not mix in."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path}: is not an empty folder; choose a new one")
+    (staging := _staging(path)).mkdir()
+    try:
+        yield staging
+        staging.replace(path.resolve())
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _staging(path: Path) -> Path:
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    return path.resolve().with_name(f".{secrets.token_hex(8)}.partial")
+
+
+def _reader(file: File) -> Any:
+    if file.suffix in REFUSALS:
+        raise NotKeypointsError(REFUSALS[file.suffix])
+    if file.suffix not in READERS:
+        raise UserError(f"cannot read '{file.suffix}' files; use one of {', '.join(READERS)}")
+    if file.suffix == ".txt" and "_skeleton" not in file.name.lower():
+        return _module("csv_table")
+    return kinder_gator if kinder_gator.labels(file.name) else _module(READERS[file.suffix])
+
+
+def _module(name: str) -> Any:
+    return import_module(f"kinetune.formats.{name}")
+
+
+@contextmanager
+def _any_damage_explained() -> Iterator[None]:
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):  # the Clip refuses what overflows
+            yield
+    except (UserError, ImportError):
+        raise
+    except Exception as error:  # parsers raise whatever a damaged file trips them on
+        if isinstance(error, OSError) and error.strerror:
+            raise UserError(f"cannot be opened ({error.strerror}); check the path and its permissions") from error
+        cause = f"no {error}" if isinstance(error, KeyError) else str(error)[:200]
+        raise UserError(f"is damaged or not what its extension says ({cause}); export it again") from error

@@ -1,24 +1,38 @@
-"""`.npz` files: an array `joints`, a string `layout`, and any of the clip's other fields."""
+"""`.npz` files: ours, with an array `joints`, a string `layout` and the clip's labels, or anyone's with one array."""
 
-from dataclasses import fields
-from pathlib import Path
+import io
+from zipfile import ZipFile
 
 import numpy as np
 
 from kinetune.errors import UserError
+from kinetune.formats import native, npy
+from kinetune.formats.file import File, NotKeypointsError, check_size
+from kinetune.formats.options import ReadOptions
 from kinetune.skeleton.clip import Clip
 
-_FIELDS = [field.name for field in fields(Clip) if field.name != "source"]
+_JOINT_KEYS = ("joints", "keypoints", "keypoint", "reconstruction")
+_CONFIDENCE_KEYS = ("confidence", "scores", "keypoint_scores", "keypoint_score")
 
 
-def read(path: Path) -> list[Clip]:
-    with np.load(path, allow_pickle=False) as stored:
-        if not {"joints", "layout"} <= set(stored):
-            raise UserError("needs an array 'joints' and a string 'layout'")
-        labels = {name: stored[name].item() for name in _FIELDS if name in stored and name != "joints"}
-        return [Clip(stored["joints"], **labels)]
+def read(file: File, options: ReadOptions) -> list[Clip]:
+    with ZipFile(io.BytesIO(file.read())) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()))
+        arrays = {name.removesuffix(".npy"): npy.load(io.BytesIO(archive.read(name))) for name in archive.namelist()}
+    if {"joints", "layout"} <= arrays.keys():
+        if arrays["joints"].dtype.kind not in "fiu":
+            raise UserError(f"'joints' holds {arrays['joints'].dtype} values; save them as floats")
+        labels = {name: array.item() for name, array in arrays.items() if array.size == 1}
+        return [native.restore("npz", labels, arrays["joints"], arrays.get("confidence"), arrays.get("partner"))]
+    confidence = next((arrays.pop(key) for key in _CONFIDENCE_KEYS if key in arrays), None)
+    names = [key for key in _JOINT_KEYS if key in arrays][:1] or [key for key in arrays if arrays[key].ndim >= 3]
+    if len(names) != 1:
+        raise NotKeypointsError(f"holds the arrays {', '.join(list(arrays)[:8])}; name the one to read 'joints'")
+    return [npy.from_array("npz", arrays[names[0]], confidence, options)]
 
 
-def write(clip: Clip, path: Path) -> None:
-    with path.open("wb") as file:
-        np.savez(file, **{name: getattr(clip, name) for name in _FIELDS if getattr(clip, name) is not None})
+def dump(clip: Clip) -> bytes:
+    arrays = {"joints": clip.joints, "confidence": clip.confidence, "partner": clip.partner}
+    stream = io.BytesIO()
+    np.savez(stream, **native.describe(clip), **{name: a for name, a in arrays.items() if a is not None})  # type: ignore[arg-type]
+    return stream.getvalue()

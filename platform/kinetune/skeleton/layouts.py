@@ -1,7 +1,7 @@
-"""Named joint layouts, and conversion between them."""
+"""Named joint layouts. Left and right are always the person's own."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,11 +56,30 @@ def _limb(side: str, attached_to: str, *joints: str) -> dict[str, str]:
     return dict(zip(names, [attached_to, *names], strict=False))
 
 
+def _pairs(*joints: tuple[str, str], sides: tuple[str, str] = ("left", "right")) -> dict[str, str]:
+    """(joint, parent) for both sides in turn. A parent that starts with `*` is on the joint's own side."""
+    return {f"{side}_{joint}": parent.replace("*", f"{side}_") for joint, parent in joints for side in sides}
+
+
+def _toes(side: str) -> dict[str, str]:
+    return {f"{side}_{joint}": f"{side}_ankle" for joint in ("big_toe", "small_toe", "heel")}
+
+
+_RIGHT_FIRST = ("right", "left")
+_FACE = (("eye", "nose"), ("ear", "*eye"))
+_ARMS = (("elbow", "*shoulder"), ("wrist", "*elbow"))
+_LEGS = (("knee", "*hip"), ("ankle", "*knee"))
+_OPENPOSE_ARMS = _limb("right", "neck", "shoulder", "elbow", "wrist") | _limb(
+    "left", "neck", "shoulder", "elbow", "wrist"
+)
+_FACE_AND_HANDS = {f"face_point_{point}": "nose" for point in range(68)} | {
+    f"{side}_hand_point_{point}": f"{side}_wrist" for side in ("left", "right") for point in range(21)
+}
+
 BODY15 = Layout(
     "body15",
     {"head": "neck", "neck": "mid_hip"}
-    | _limb("right", "neck", "shoulder", "elbow", "wrist")
-    | _limb("left", "neck", "shoulder", "elbow", "wrist")
+    | _OPENPOSE_ARMS
     | {"mid_hip": "mid_hip"}
     | _limb("right", "mid_hip", "hip", "knee", "ankle")
     | _limb("left", "mid_hip", "hip", "knee", "ankle"),
@@ -73,28 +92,89 @@ KINECT20 = Layout(
     | _limb("left", "hip_center", "hip", "knee", "ankle", "foot")
     | _limb("right", "hip_center", "hip", "knee", "ankle", "foot"),
 )
-LAYOUTS = {layout.name: layout for layout in (BODY15, KINECT20)}
-
-# A joint that a layout lacks is the mean of these.
-_STAND_INS = {"neck": ("left_shoulder", "right_shoulder"), "mid_hip": ("left_hip", "right_hip")}
+KINECT25 = Layout(
+    "kinect25",
+    {"hip_center": "hip_center", "spine": "hip_center", "throat": "shoulder_center", "head": "throat"}
+    | dict(list(KINECT20.parent_of.items())[4:])
+    | {"shoulder_center": "spine"}
+    | {f"{side}_{joint}": f"{side}_hand" for side in ("left", "right") for joint in ("hand_tip", "thumb")},
+)
+BODY25 = Layout(
+    "body25",
+    {"nose": "neck"}
+    | dict(list(BODY15.parent_of.items())[1:])
+    | _pairs(*_FACE, sides=_RIGHT_FIRST)
+    | _toes("left")
+    | _toes("right"),
+)
+COCO18 = Layout(
+    "coco18",
+    {"nose": "neck", "neck": "neck"}
+    | _OPENPOSE_ARMS
+    | _limb("right", "neck", "hip", "knee", "ankle")
+    | _limb("left", "neck", "hip", "knee", "ankle")
+    | _pairs(*_FACE, sides=_RIGHT_FIRST),
+)
+MPI15 = Layout(
+    "mpi15",
+    {"head_top": "neck", "neck": "chest"}
+    | _OPENPOSE_ARMS
+    | _limb("right", "chest", "hip", "knee", "ankle")
+    | _limb("left", "chest", "hip", "knee", "ankle")
+    | {"chest": "chest"},
+)
+# Layouts with no joint on the trunk hang from the head, which keeps their trees symmetric.
+COCO17 = Layout("coco17", {"nose": "nose"} | _pairs(*_FACE, ("shoulder", "nose"), *_ARMS, ("hip", "*shoulder"), *_LEGS))
+HALPE26 = Layout(
+    "halpe26",
+    {"nose": "throat"}
+    | _pairs(*_FACE, ("shoulder", "throat"), *_ARMS, ("hip", "pelvis"), *_LEGS)
+    | {"head_top": "nose", "throat": "pelvis", "pelvis": "pelvis"}
+    | _pairs(("big_toe", "*ankle"), ("small_toe", "*ankle"), ("heel", "*ankle")),
+)
+HALPE136 = Layout("halpe136", HALPE26.parent_of | _FACE_AND_HANDS)
+WHOLEBODY133 = Layout("wholebody133", COCO17.parent_of | _toes("left") | _toes("right") | _FACE_AND_HANDS)
+H36M17 = Layout(
+    "h36m17",
+    {"pelvis": "pelvis"}
+    | _limb("right", "pelvis", "hip", "knee", "ankle")
+    | _limb("left", "pelvis", "hip", "knee", "ankle")
+    | {"spine": "pelvis", "thorax": "spine", "nose": "thorax", "head_top": "nose"}
+    | _limb("left", "thorax", "shoulder", "elbow", "wrist")
+    | _limb("right", "thorax", "shoulder", "elbow", "wrist"),
+)
+MPII16 = Layout(
+    "mpii16",
+    dict(reversed(_limb("right", "pelvis", "hip", "knee", "ankle").items()))
+    | _limb("left", "pelvis", "hip", "knee", "ankle")
+    | {"pelvis": "pelvis", "thorax": "pelvis", "throat": "thorax", "head_top": "throat"}
+    | dict(reversed(_limb("right", "thorax", "shoulder", "elbow", "wrist").items()))
+    | _limb("left", "thorax", "shoulder", "elbow", "wrist"),
+)
+MEDIAPIPE33 = Layout(
+    "mediapipe33",
+    {"nose": "nose"}
+    | _limb("left", "nose", "eye_inner", "eye", "eye_outer")
+    | _limb("right", "nose", "eye_inner", "eye", "eye_outer")
+    | _pairs(("ear", "*eye_outer"), ("mouth", "nose"), ("shoulder", "nose"), *_ARMS)
+    | _pairs(("pinky", "*wrist"), ("index", "*wrist"), ("thumb", "*wrist"))
+    | _pairs(("hip", "*shoulder"), *_LEGS, ("heel", "*ankle"), ("foot_index", "*ankle")),
+)
+# Penn Action's own notes call the first of each pair "left": it is on the picture's left in front views.
+PENN13 = Layout(
+    "penn13", {"head": "head"} | _pairs(("shoulder", "head"), *_ARMS, ("hip", "*shoulder"), *_LEGS, sides=_RIGHT_FIRST)
+)
+# Of two layouts with as many joints, the commoner comes first.
+LAYOUTS = {
+    layout.name: layout
+    for layout in (
+        BODY15, BODY25, COCO17, COCO18, H36M17, HALPE26, HALPE136, KINECT20, KINECT25, MEDIAPIPE33, MPI15, MPII16,
+        PENN13, WHOLEBODY133,
+    )
+}  # fmt: skip
 
 
 def get_layout(name: str) -> Layout:
     if name not in LAYOUTS:
         raise UserError(f"unknown layout '{name}'; use one of {', '.join(LAYOUTS)}")
     return LAYOUTS[name]
-
-
-def convert_joints(joints: Floats, source: Layout, target: Layout) -> Floats:
-    """(frames, source joints, axes) -> (frames, target joints, axes)."""
-    return joints if source is target else joints[:, _recipe(source, target)].mean(axis=2)
-
-
-@cache
-def _recipe(source: Layout, target: Layout) -> NDArray[np.intp]:
-    """(target joint, 2): the two source joints whose midpoint it is."""
-    pairs = {j: (j, j) if j in source.joints else _STAND_INS.get(j, (j, j)) for j in target.joints}
-    lacking = [joint for joint, pair in pairs.items() if not set(pair) <= set(source.joints)]
-    if lacking:
-        raise UserError(f"layout {source.name} lacks joints that {target.name} needs: {', '.join(lacking)}")
-    return np.array([[source.index(joint) for joint in pair] for pair in pairs.values()])

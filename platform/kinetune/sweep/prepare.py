@@ -1,72 +1,87 @@
 """Reading, cleaning and sharding a data set with Ray Data."""
 
-import shutil
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-import ray
-from filelock import FileLock
-
-from kinetune.datasets.reading import check_skipped, read_entries
-from kinetune.datasets.sources import Entry, Source
-from kinetune.datasets.store import FORMAT_VERSION, INFO_FILE, ClipStore, DataSetInfo, clip_digest, fingerprint
-from kinetune.errors import UserError
-from kinetune.formats import parquet
+from kinetune.datasets.entries import Entry
+from kinetune.datasets.publishing import is_whole, locked, publish
+from kinetune.datasets.shards import Written, plan_shards, write_shard
+from kinetune.datasets.sources import Source
+from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fingerprint, read_info
+from kinetune.datasets.summary import Summary
+from kinetune.formats.locations import Location, as_location
 from kinetune.settings import home
 
-FILES_PER_SHARD = 256
+Session = Callable[[], AbstractContextManager[object]]
 
 
 def default_folder(source: Source) -> Path:
     return home() / "shards" / f"v{FORMAT_VERSION}-{source.signature()}"
 
 
-def is_prepared(source: Source, folder: Path) -> bool:
-    return (folder / INFO_FILE).exists() and ClipStore(folder).info.signature == source.signature()
+def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
+    return _holds(as_location(folder), source.signature())
 
 
-def prepare(source: Source, folder: Path) -> ClipStore:
-    """The source's shards in `folder`, written unless they are there already. Needs a running Ray."""
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
-        if not is_prepared(source, folder):
-            if folder.exists() and any(folder.iterdir()) and not (folder / INFO_FILE).exists():
-                raise UserError(f"{folder}: holds other files; choose an empty folder")
-            # Written aside and renamed, so that an interrupted run never leaves half a set.
-            staging = folder.with_name(f".{folder.name}.partial")
-            shutil.rmtree(staging, ignore_errors=True)
-            staging.mkdir()
-            (staging / INFO_FILE).write_text(_write_shards(source, staging).model_dump_json(indent=2))
-            shutil.rmtree(folder, ignore_errors=True)
-            staging.rename(folder)
-    return ClipStore(folder)
+def prepare(source: Source, folder: PathLike[str] | str, session: Session = nullcontext) -> ClipStore:
+    """The source's shards in `folder` (a path or `s3://...`), written unless they are there already.
+
+    More than one shard needs Ray: a running one, or the one that `session` starts.
+    """
+    location = as_location(folder)
+    with locked(location):
+        # Taken before any file is read, so that a file that changes meanwhile is noticed the next time.
+        signature = source.signature()
+        if not _holds(location, signature):
+            publish(location, partial(_write_shards, source, signature, session))
+    return ClipStore(location)
 
 
-def _write_shards(source: Source, folder: Path) -> DataSetInfo:
-    signature = source.signature()
-    groups = [
-        source.entries[start : start + FILES_PER_SHARD] for start in range(0, len(source.entries), FILES_PER_SHARD)
-    ]
-    shards = ray.data.range(len(groups), override_num_blocks=len(groups))
-    written = shards.map(_write_shard, fn_kwargs={"groups": groups, "folder": folder}).take_all()
-    skipped = sorted(str(reason) for shard in written for reason in shard["skipped"])
-    check_skipped(skipped, len(source.entries))
-    digests = [str(digest) for shard in written for digest in shard["digests"]]
+def _holds(folder: Location, signature: str) -> bool:
+    info = read_info(folder)
+    return info is not None and info.signature == signature and is_whole(folder, info)
+
+
+def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
+    groups = plan_shards(source.entries)
+    if len(groups) == 1:
+        written = [write_shard(0, groups[0], folder)]
+    else:
+        with session():
+            written = sorted(_stream(groups, folder), key=lambda each: each.shard.file)
+    summary = Summary()
+    for each in written:
+        summary += each.summary
+    summary.check()
     return DataSetInfo(
         name=source.name,
         generated=source.generated,
         transfer_test_people=source.transfer_test_people,
         signature=signature,
-        fingerprint=fingerprint(digests),
-        clips=len(digests),
-        skipped=skipped,
+        fingerprint=fingerprint(digest for each in written for digest in each.digests),
+        clips=summary.clips,
+        frames=summary.frames,
+        skipped=sorted(summary.skipped),
+        repairs=summary.repairs,
+        notes=(*source.notes, *summary.describe_notes()),
+        shards=tuple(each.shard for each in written),
     )
 
 
-def _write_shard(row: dict[str, Any], groups: list[list[Entry]], folder: Path) -> dict[str, Any]:
-    clips, skipped = read_entries(groups[row["id"]])
-    # A fixed name lets a retried task overwrite its shard instead of doubling its rows.
-    pq.write_table(parquet.to_table(clips), folder / f"shard-{row['id']:05}.parquet")
-    return {"digests": [clip_digest(clip) for clip in clips], "skipped": skipped}
+def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
+    """Workers write the shards themselves: only file names go out to them, and only counts come back."""
+    import ray  # slow to import, and a set of one shard does without
+
+    # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
+    jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]
+    for row in ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
+        yield pickle.loads(row["written"])
+
+
+def _run_job(row: dict[str, Any]) -> dict[str, Any]:
+    return {"written": pickle.dumps(write_shard(*pickle.loads(row["job"])))}

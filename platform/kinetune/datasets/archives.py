@@ -1,0 +1,91 @@
+"""Data sets as they are downloaded. A zip archive is read in place; nothing is ever unpacked under its own name."""
+
+import hashlib
+import lzma
+import secrets
+import shutil
+import tarfile
+import zlib
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from kinetune.datasets.listing import is_clutter, tidy
+from kinetune.errors import UserError
+from kinetune.formats.file import File, open_zip
+from kinetune.formats.files import READERS
+from kinetune.settings import MAX_FILE_BYTES, MAX_NESTING, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, home
+
+_TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
+_UTF8_FLAG = 0x800
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith((".zip", *_TAR_SUFFIXES))
+
+
+def list_archive(path: Path) -> dict[str, File]:
+    packed = path.stat().st_size
+    try:
+        readable = str(path if path.suffix.lower() == ".zip" else _as_zip(path, packed))
+        members = [member for member in open_zip(readable).infolist() if not member.is_dir()]
+    except (
+        BadZipFile,
+        tarfile.TarError,
+        EOFError,
+        lzma.LZMAError,
+        zlib.error,
+        NotImplementedError,
+        UnicodeError,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{path}: is a damaged archive ({cause}); download it again") from None
+    _check_unpacked(path, packed, sum(member.file_size for member in members))
+    files = {}
+    for member in members:
+        parts = [part for part in _name(member).replace("\\", "/").split("/") if part not in ("", ".")]
+        if len(parts) > MAX_NESTING:
+            raise UserError(f"{path}: has folders more than {MAX_NESTING} deep; pack the data set itself")
+        if parts and not any(map(is_clutter, parts)):
+            files["/".join(parts)] = File(readable, member.filename)
+    # Packing a folder puts that folder around everything.
+    folders = {name.partition("/")[0] if "/" in name else None for name in files}
+    if len(folders) == 1 and None not in folders:
+        return {name.partition("/")[2]: file for name, file in files.items()}
+    return files
+
+
+def _name(member: ZipInfo) -> str:
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):  # macOS and Linux write UTF-8 names without saying so
+            return tidy(member.filename.encode("cp437").decode())
+    return tidy(member.filename)
+
+
+def _check_unpacked(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked > min(MAX_UNPACKED_BYTES, max(MAX_UNPACKED_RATIO * packed, MAX_FILE_BYTES)):
+        raise UserError(
+            f"{path}: unpacks to {unpacked / 2**20:,.0f} MB or more, over the limit of {MAX_UNPACKED_BYTES // 2**30} GB "
+            f"or {MAX_UNPACKED_RATIO} times its size; if you trust it, unpack it and pass the folder"
+        )
+
+
+def _as_zip(path: Path, packed: int) -> Path:
+    """A tar archive can only be read from its start, so its keypoint files are copied once into a zip archive."""
+    key = hashlib.sha256(repr((path, File(str(path)).stamp())).encode()).hexdigest()[:16]
+    copy = home() / "archives" / f"{key}.zip"
+    if copy.exists():
+        return copy
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    staging, unpacked = copy.with_name(f".{secrets.token_hex(8)}.partial"), 0
+    try:
+        with tarfile.open(path) as archive, ZipFile(staging, "w") as target:
+            for member in archive:
+                _check_unpacked(path, packed, unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
+                if member.isfile() and PurePosixPath(member.name).suffix.lower() in READERS:
+                    with target.open(tidy(member.name), "w", force_zip64=True) as sink:
+                        shutil.copyfileobj(archive.extractfile(member), sink)  # type: ignore[misc]
+        staging.replace(copy)
+    finally:
+        staging.unlink(missing_ok=True)
+    return copy

@@ -1,0 +1,76 @@
+"""Which files are recordings, and which are the frames of one."""
+
+import glob
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from kinetune.datasets.entries import Recording
+from kinetune.datasets.listing import list_folder, natural_order, tidy
+from kinetune.errors import UserError
+from kinetune.formats.detections import split_number, video_title
+from kinetune.formats.file import File
+from kinetune.formats.files import READERS
+from kinetune.formats.json_file import holds_one_frame
+
+_OPENPOSE_FRAME = re.compile(r"\d{12}_keypoints\.json$")
+_FILES_TRIED = 5
+
+
+def find_recordings(files: Mapping[str, File]) -> dict[str, Recording]:
+    """By name, in natural order. Frame files `walk/cam_0001.json`, ... go by `walk/cam`, or `walk/frames`."""
+    recordings: dict[str, Recording] = {}
+    numbered: dict[tuple[str, str], list[tuple[int, str]]] = {}
+    for name, file in files.items():
+        if (suffix := file.suffix) == ".json":
+            folder, _, file_name = name.rpartition("/")
+            pattern, number = split_number(file_name)
+            if number is not None:
+                numbered.setdefault((folder, pattern), []).append((number, name))
+                continue
+        # Other text files are notes and lists.
+        if suffix in READERS and (suffix != ".txt" or "_skeleton" in name.lower()):
+            recordings[name] = file
+    for (folder, pattern), members in numbered.items():
+        members.sort()
+        if not _are_frames([name for _, name in members[:_FILES_TRIED]], files):
+            recordings |= {name: files[name] for _, name in members}
+            continue
+        name = f"{folder}/{video_title(pattern) or 'frames'}".lstrip("/")
+        frames = {number: files[name] for number, name in members}
+        if len(frames) < len(members):
+            raise UserError(f"{name}: two files have the same frame number; keep each recording in its own folder")
+        recordings[f"{folder}/{pattern}".lstrip("/") if name in recordings else name] = frames
+    return {name: recordings[name] for name in sorted(recordings, key=natural_order)}
+
+
+def recordings_on_disk(root: Path, name: str) -> dict[str, Recording]:
+    """What a manifest's path names. One that names nothing comes back as it is, for reading to report."""
+    path = root / name
+    for form in "NFC", "NFD":  # a manifest and a disk may spell one accent differently
+        path = path if path.exists() else root / unicodedata.normalize(form, name)
+    if path.is_dir():
+        inside = find_recordings(list_folder(path.resolve()))
+        return {f"{tidy(name)}/{own}": recording for own, recording in inside.items()} or {tidy(name): File(str(path))}
+    if not path.exists() and path.parent.is_dir():
+        # One of several recordings whose frame files share a folder goes by the start of their names.
+        frames = {tidy(each.name): File(str(each)) for each in path.parent.glob(f"{glob.escape(path.name)}*.json")}
+        if recording := find_recordings(frames).get(tidy(path.name)):
+            return {tidy(name): recording}
+    return {tidy(name): File(str(path))}
+
+
+def recordings_in_archive(archive: str, files: Mapping[str, File], name: str) -> dict[str, Recording]:
+    """Only the archive's own members: a manifest from elsewhere must not reach files on this machine."""
+    if (name := tidy(name)) in files:
+        return {name: files[name]}
+    found = find_recordings({member: file for member, file in files.items() if member.startswith(name)})
+    return {n: each for n, each in found.items() if f"{n}/".startswith(f"{name}/")} or {name: File(archive, f"/{name}")}
+
+
+def _are_frames(names: list[str], files: Mapping[str, File]) -> bool:
+    """`frame_2.json` and `take_2.json` look alike, so one of them has to be opened."""
+    if _OPENPOSE_FRAME.search(names[0]):
+        return True
+    return next((verdict for name in names if (verdict := holds_one_frame(files[name])) is not None), False)

@@ -65,8 +65,9 @@ def _name(member: ZipInfo) -> str:
 def _check_unpacked(path: Path, packed: int, unpacked: int) -> None:
     if unpacked > min(MAX_UNPACKED_BYTES, max(MAX_UNPACKED_RATIO * packed, MAX_FILE_BYTES)):
         raise UserError(
-            f"{path}: unpacks to {unpacked / 2**20:,.0f} MB or more, over the limit of {MAX_UNPACKED_BYTES // 2**30} GB "
-            f"or {MAX_UNPACKED_RATIO} times its size; if you trust it, unpack it and pass the folder"
+            f"{path}: unpacks to {unpacked / 2**20:,.0f} MB or more, over the limit of "
+            f"{MAX_UNPACKED_BYTES // 2**30} GB or {MAX_UNPACKED_RATIO} times its size; "
+            "if you trust it, unpack it and pass the folder"
         )
 
 
@@ -84,7 +85,7 @@ def _as_zip(path: Path, packed: int) -> Path:
                 _check_unpacked(path, packed, unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
                 if member.isfile() and PurePosixPath(member.name).suffix.lower() in READERS:
                     with target.open(tidy(member.name), "w", force_zip64=True) as sink:
-                        shutil.copyfileobj(archive.extractfile(member), sink)  # type: ignore[misc]
+                        shutil.copyfileobj(archive.extractfile(member), sink)  # type: ignore[arg-type]
         staging.replace(copy)
     finally:
         staging.unlink(missing_ok=True)

@@ -108,7 +108,7 @@ def _segment(row: dict[str, Any]) -> Segment:
 
 
 def _options(row: dict[str, Any], options: ReadOptions) -> ReadOptions:
-    own = {name: row[name] for name in ("fps", "layout", "follow", "up") if name in row}
+    own: dict[str, Any] = {name: row[name] for name in ("fps", "layout", "follow", "up") if name in row}
     if ("width" in row) != ("height" in row):
         raise UserError("has only one of width and height; give both")
     if "width" in row:

@@ -21,7 +21,7 @@ from kinetune.skeleton.clip import Clip
 
 
 def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **changes: Any) -> list[Clip]:
-    """The cleaned clips in a file, folder, archive or manifest. An unreadable file among many is skipped with a warning.
+    """The cleaned clips in a file, folder, archive or manifest. One bad file among many is skipped with a warning.
 
     Keywords are the fields of `ReadOptions`: `layout`, `follow`, `size`, `aspect`, `fps`, `up` and `min_confidence`.
     Each clip's `history` says what was repaired and assumed.

@@ -9,6 +9,7 @@ from pathlib import Path
 from kinetune.datasets.entries import Recording
 from kinetune.datasets.listing import list_folder, natural_order, tidy
 from kinetune.errors import UserError
+from kinetune.formats import msr_action3d
 from kinetune.formats.detections import split_number, video_title
 from kinetune.formats.file import File
 from kinetune.formats.files import READERS
@@ -30,7 +31,7 @@ def find_recordings(files: Mapping[str, File]) -> dict[str, Recording]:
                 numbered.setdefault((folder, pattern), []).append((number, name))
                 continue
         # Other text files are notes and lists.
-        if suffix in READERS and (suffix != ".txt" or "_skeleton" in name.lower()):
+        if suffix in READERS and (suffix != ".txt" or msr_action3d.is_named_like(name)):
             recordings[name] = file
     for (folder, pattern), members in numbered.items():
         members.sort()

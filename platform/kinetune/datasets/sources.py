@@ -89,7 +89,8 @@ def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown:
     if found := find_benchmark(recordings):
         benchmark, labels = found
         names, notes = standard_files(benchmark, list(labels), files)
-        notes += _left_out([name for name in recordings if name not in labels], f"are not {benchmark.name}'s skeletons")
+        others = [name for name in recordings if name not in labels]
+        notes += _left_out(others, f"are not {benchmark.name}'s skeletons")
         entries = [Entry(recordings[name], name.rpartition("/")[2], options, hints=labels[name]) for name in names]
         return Source(benchmark.name, entries, generated, benchmark.transfer_test_people, tuple(notes))
     entries, notes = _by_folders(recordings, options)

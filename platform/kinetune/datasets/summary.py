@@ -73,12 +73,13 @@ class Summary:
     def check(self) -> None:
         """Refuse a data set that is too broken, or too unlike itself, to learn from."""
         if len(self.failed) > MAX_SKIPPED_SHARE * self.tried:
-            count = f"{len(self.failed)} of {self.tried} recordings are unreadable, over the limit of {MAX_SKIPPED_SHARE:.0%}"
-            raise UserError((f"{count}. First: " if self.tried > 1 else "") + self.failed[0])
+            count = f"{len(self.failed)} of {self.tried} recordings are unreadable"
+            lead = f"{count}, over the limit of {MAX_SKIPPED_SHARE:.0%}. First: " if self.tried > 1 else ""
+            raise UserError(lead + self.failed[0])
         if not self.clips:
             raise UserError((self.describe_notes() or ["there are no clips; check the path"])[0])
-        for kind, count in Counter(kind for kind, _ in self.inferred_ups).items():
-            if count > 1:
+        for kind, axes in Counter(kind for kind, _ in self.inferred_ups).items():
+            if axes > 1:
                 ups = ", ".join(f"{up} in {n}" for (own, up), n in self.inferred_ups.items() if own == kind)
                 raise UserError(
                     f"the {kind} files do not say which way is up, and their bodies disagree ({ups}), "

@@ -78,7 +78,8 @@ def _flatten(root: Any) -> tuple[list[Any], list[int]]:
 def _pose(nodes: list[Any], parents: list[int], values: Floats) -> tuple[Floats, Floats]:
     """(frames, joints, 3) twice: where each joint is, and where its end site is."""
     positions = np.zeros((len(values), len(nodes), 3))
-    tips, turns, columns = np.zeros_like(positions), [], iter(values.T)
+    tips, columns = np.zeros_like(positions), iter(values.T)
+    turns: list[Rotation] = []
     for index, (node, parent) in enumerate(zip(nodes, parents, strict=True)):
         offset, order, angles = np.tile(np.array(node.Offset, np.float64), (len(values), 1)), "", []
         for channel in map(str.upper, node.Channels):

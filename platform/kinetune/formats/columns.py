@@ -57,9 +57,9 @@ def unit_of(name: str) -> str | None:
 def find_columns(header: tuple[str, ...]) -> Columns | None:
     names = [squash(_UNIT.sub("", name[:100])) for name in header]
     roles = {
-        role: names.index(found)
+        role: names.index(spelt)
         for role, spellings in _ROLES.items()
-        if (found := next((name for name in spellings if name in names), None))
+        if (spelt := next((name for name in spellings if name in names), None))
     }
     # Joints by name, and by number after each prefix: `pose_0_x` and `face_0_x` are different things.
     groups: dict[str | None, list[tuple[str | int | None, str, int]]] = {}
@@ -68,7 +68,7 @@ def find_columns(header: tuple[str, ...]) -> Columns | None:
             groups.setdefault(parsed[0], []).append((parsed[1], parsed[2], column))
     usable = {prefix: found for prefix, found in groups.items() if len(_complete(found)) >= MIN_JOINTS}
     if usable:
-        preferred = [prefix for prefix in usable if prefix is None] or [p for p in usable if p and p.startswith("pose")]
+        preferred = [None] if None in usable else [prefix for prefix in usable if str(prefix).startswith("pose")]
         if len(usable) > 1 and not preferred:
             raise UserError(f"has several sets of numbered joints ({', '.join(map(str, usable))}); keep the body's")
         found = usable[(preferred or list(usable))[0]]

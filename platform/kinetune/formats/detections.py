@@ -48,7 +48,9 @@ def follow_person(
     if not len(usable):
         low = f"has no joint with a confidence of {options.min_confidence:g} or more; lower --min-confidence"
         raise UserError(low if doubtful.any() else NOBODY)
-    people = find_people(body[usable], numbers[usable])
+    scores = 1 if confidence is None else confidence[:, core_joints(layout)].clip(0.5, 1)
+    quality = (~np.isnan(body[..., 0]) * scores).mean(axis=1)
+    people = find_people(body[usable], numbers[usable], quality[usable])
     chosen = choose_person(people, np.nanmean(body[usable, :, 0], axis=1), options.follow)
     rows = usable[people[chosen]]
 

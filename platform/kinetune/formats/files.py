@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kinetune.errors import UserError
-from kinetune.formats import json_file, kinder_gator, openpose
+from kinetune.formats import json_file, kinder_gator, msr_action3d, openpose
 from kinetune.formats.file import File, NotKeypointsError
 from kinetune.formats.npy import PICKLE_REFUSAL
 from kinetune.formats.options import ReadOptions
@@ -97,7 +97,7 @@ def _reader(file: File) -> Any:
         raise NotKeypointsError(REFUSALS[file.suffix])
     if file.suffix not in READERS:
         raise UserError(f"cannot read '{file.suffix}' files; use one of {', '.join(READERS)}")
-    if file.suffix == ".txt" and "_skeleton" not in file.name.lower():
+    if file.suffix == ".txt" and not msr_action3d.is_named_like(file.name):
         return _module("csv_table")
     return kinder_gator if kinder_gator.labels(file.name) else _module(READERS[file.suffix])
 

@@ -26,7 +26,7 @@ def widen(table: Table, columns: Columns, values: Floats) -> tuple[Table, Floats
     if len(joints) > MAX_JOINTS:
         raise UserError(f"has {len(joints)} different joints, which is no known layout; keep the body's")
     place_of = {joint: place for place, joint in enumerate(joints)}
-    roles = [role for role in ("frame", "track", "person", "action", "take") if role in columns.roles]
+    roles: list[str] = [role for role in ("frame", "track", "person", "action", "take") if role in columns.roles]
     roles += ["time"] if "time" in columns.roles and "frame" not in roles else []
     keys = zip(*(table.texts(columns.roles[role]) for role in roles), cells, strict=True)
 

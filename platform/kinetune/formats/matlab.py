@@ -2,7 +2,6 @@
 
 import io
 import math
-from typing import Any
 
 from kinetune.errors import UserError
 from kinetune.formats import penn_action, utd_mhad
@@ -17,7 +16,7 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     stream = io.BytesIO(data := file.read())
     if data.startswith(b"MATLAB 7.3"):
         raise UserError("is in MATLAB's HDF5 format; save it with the option -v7")
-    variables: dict[str, tuple[Any, ...]] = {name: rest for name, *rest in whosmat(stream)}  # type: ignore[misc]
+    variables = {name: rest for name, *rest in whosmat(stream)}
     for benchmark in utd_mhad, penn_action:
         if benchmark.VARIABLES[0] in variables:
             # Cells and structs do not state their size, and no benchmark has them here.

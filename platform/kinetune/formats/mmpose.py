@@ -11,7 +11,7 @@ from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.conversion import take_joints
 from kinetune.skeleton.layouts import COCO17, H36M17, LAYOUTS
 from kinetune.skeleton.naming import joint_named, layout_of_names, layout_of_points
-from kinetune.skeleton.orientation import turn_upright, unmirror
+from kinetune.skeleton.orientation import is_mirrored, reflect, turn_upright
 
 _MAX_NAMED_JOINTS = 33  # beyond that, the number alone tells the layout
 
@@ -70,4 +70,5 @@ def read(document: Any, options: ReadOptions) -> list[Clip]:
     if axes == 2:
         return [in_picture(clip, options)]
     # z is up. Some releases reverse x as well, which makes the axes left-handed, and the file does not say which.
-    return [unmirror(replace(clip, joints=turn_upright(clip.joints, "z")))]
+    clip, everyone = replace(clip, joints=turn_upright(clip.joints, "z")), Clip(turn_upright(points, "z"), layout.name)
+    return [reflect(clip) if is_mirrored(everyone, in_doubt=True) else clip]

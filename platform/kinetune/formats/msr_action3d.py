@@ -27,6 +27,10 @@ _MAX_METRES = 20
 _CENTRE, _FOCAL_LENGTH = (160, 120), 285.63
 
 
+def is_named_like(file_name: str) -> bool:
+    return file_name.lower().endswith(("skeleton.txt", "skeleton3d.txt"))
+
+
 def labels(file_name: str) -> dict[str, Any]:
     name = _FILE_NAME.fullmatch(file_name)
     if not name or not 1 <= int(name[1]) <= len(ACTIONS):

@@ -1,4 +1,4 @@
-"""A compiled scanner for `.skeleton` text. It converts three numbers of each joint's twelve, and steps over the rest."""
+"""A compiled scanner for `.skeleton` text. It converts three of each joint's twelve numbers, and skips the rest."""
 
 import codecs
 
@@ -50,7 +50,7 @@ def _line_end(text: Bytes, at: int) -> int:
 @njit(cache=True, inline="always")
 def _digits(text: Bytes, at: int, value: int) -> tuple[int, int]:
     while _ZERO <= text[np.uintp(at)] <= _NINE:
-        value = value * 10 + (np.int64(text[np.uintp(at)]) - _ZERO)
+        value = value * 10 + (int(text[np.uintp(at)]) - _ZERO)
         at += 1
     return value, at
 
@@ -79,7 +79,7 @@ def _number(text: Bytes, at: int) -> tuple[float, int]:
         at += 1
         while _ZERO <= text[np.uintp(at)] <= _NINE:
             if digits < 18:  # more would overflow, and float32 has long since stopped caring
-                whole, digits, exponent = whole * 10 + (np.int64(text[np.uintp(at)]) - _ZERO), digits + 1, exponent - 1
+                whole, digits, exponent = whole * 10 + (int(text[np.uintp(at)]) - _ZERO), digits + 1, exponent - 1
             at += 1
     if digits == 0:
         is_nan = text[at] | _LOWER_CASE == _N and text[at + 1] | _LOWER_CASE == _A and text[at + 2] | _LOWER_CASE == _N

@@ -53,10 +53,10 @@ def read_frames(frames: Sequence[Any], numbers: Sequence[int], options: ReadOpti
     if key is None:
         raise UserError(NOBODY)
     people = [(number, person) for number, person in people if person.get(key)]
-    values = as_numbers([person[key] for _, person in people], key).reshape(len(people), -1)
-    if values.shape[1] % _BODY_KEYS[key]:
-        raise UserError(f"'{key}' holds {values.shape[1]} numbers, not {_BODY_KEYS[key]} a joint; export it again")
-    values = values.reshape(len(people), -1, _BODY_KEYS[key])
+    flat = as_numbers([person[key] for _, person in people], key).reshape(len(people), -1)
+    if flat.shape[1] % _BODY_KEYS[key]:
+        raise UserError(f"'{key}' holds {flat.shape[1]} numbers, not {_BODY_KEYS[key]} a joint; export it again")
+    values = flat.reshape(len(people), -1, _BODY_KEYS[key])
     points, confidence = values[..., :-1], values[..., -1]
     if (count := points.shape[1]) in _OWN_LAYOUTS and count != len(MPI15.joints):
         layout = _OWN_LAYOUTS[count]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -41,15 +42,12 @@ class Table:
         return [row[column].strip() for row in self.rows]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        """(rows, columns), with NaN for empty cells. Read related columns together: they settle the decimal mark."""
+        """(rows, columns), with NaN for empty cells."""
         cells = [row[column] or "nan" for row in self.rows for column in columns]
-        try:
-            if self._has_decimal_commas:
-                raise ValueError
-            values = np.array(cells, dtype=np.float64)
-        except ValueError:
-            values = self._local_numbers(cells, columns)
-        return values.reshape(len(self.rows), len(columns))
+        with suppress(ValueError):
+            if not self._has_decimal_commas:
+                return np.array(cells, dtype=np.float64).reshape(-1, len(columns))
+        return self._local_numbers(cells, columns).reshape(-1, len(columns))
 
     @cached_property
     def _has_decimal_commas(self) -> bool:

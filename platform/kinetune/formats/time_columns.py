@@ -16,6 +16,7 @@ _SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "\u00b5s": 1
 
 def frame_numbers(table: Table, column: int) -> NDArray[np.int64]:
     cells = table.texts(column)
+    numbers: Floats
     if all(cell[-1:].isalpha() or cell[:1].isalpha() for cell in cells):  # pictures' names
         numbers = np.array([split_number(cell)[1] for cell in cells], np.float64)
     else:

@@ -72,7 +72,7 @@ def _repair(joints: Floats, confidence: Floats | None, layout: Layout) -> tuple[
     for _ in range(_MAX_PASSES):
         before, lost = joints, lost_joints(joints, layout)
         if any_lost := lost.any():
-            repairs["joints at zero taken as missing"] += np.count_nonzero(lost & ~np.isnan(joints).any(axis=2))
+            repairs["joints at zero taken as missing"] += (lost & ~np.isnan(joints).any(axis=2)).sum()
             joints = np.where(lost[..., None], np.nan, joints)
         if (order := unswap(joints, layout)) is not None:
             repairs["frames with left and right swapped back"] += (order != np.arange(order.shape[1])).any(axis=1).sum()

@@ -1,7 +1,7 @@
 """Following people through frames whose detections come in no fixed order."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ Follow = int | Literal["left", "right"]
 REACH, REACH_PER_FRAME, MAX_REACH = 0.6, 0.1, 2.0
 # Among equally good matches, someone seen a moment ago beats someone who left long ago.
 _COST_PER_FRAME, _MAX_COSTLY_FRAMES = 0.02, 10
+# A track waits this many frames for each one that it was seen in, so a false detection is soon forgotten.
+_MEMORY = 10
 _MAX_TRACKS_KEPT = 2 * MAX_PEOPLE_IN_FRAME
 # A track with less than this share of the main one's weight is a passer-by or a false detection.
 _MIN_WEIGHT_SHARE = 0.1
@@ -42,8 +44,8 @@ class _Track:
         self.rows.append(row)
 
 
-def find_people(poses: Floats, frames: NDArray[np.int64]) -> list[NDArray[np.intp]]:
-    """Each person's rows of `poses` (detections, joints, axes), the main person first: large, whole and long in view."""
+def find_people(poses: Floats, frames: NDArray[np.int64], quality: Floats) -> list[NDArray[np.intp]]:
+    """Each person's rows of `poses` (detections, joints, axes), the main one first: large, clear and long in view."""
     order = np.argsort(frames, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(frames[order])) + 1)
     if len(groups) == len(frames):
@@ -57,6 +59,7 @@ def find_people(poses: Floats, frames: NDArray[np.int64]) -> list[NDArray[np.int
     recent: list[_Track] = []
     for rows in groups:
         frame = int(frames[rows[0]])
+        recent = [track for track in recent if frame - track.frame <= _MEMORY * len(track.rows)]
         matches = _match(recent, poses[rows], sizes[rows], frame)
         for place, row in enumerate(rows):
             if (track := matches.get(place)) is None:
@@ -65,8 +68,14 @@ def find_people(poses: Floats, frames: NDArray[np.int64]) -> list[NDArray[np.int
                 recent.append(track)
             track.extend(row, poses[row], frame, sizes[row])
         recent = sorted(recent, key=lambda track: -track.frame)[:_MAX_TRACKS_KEPT]
-    weights = sizes * (~np.isnan(poses[..., 0])).mean(axis=1)
-    return sorted((np.array(track.rows) for track in tracks), key=lambda rows: -weights[rows].sum())
+    weights = sizes * quality
+
+    def lightness(rows: NDArray[np.intp]) -> float:
+        return -weights[rows].sum()
+
+    fragments = sorted((np.array(track.rows) for track in tracks), key=lightness)
+    joined = _join(fragments[:_MAX_TRACKS_KEPT], np.nanmean(poses, axis=1), sizes, frames)
+    return sorted(joined + fragments[_MAX_TRACKS_KEPT:], key=lightness)
 
 
 def choose_person(people: list[NDArray[np.intp]], across: Floats, follow: Follow) -> int:
@@ -79,6 +88,28 @@ def choose_person(people: list[NDArray[np.intp]], across: Floats, follow: Follow
     return (min if follow == "left" else max)(regulars, key=lambda index: float(across[people[index]].mean()))
 
 
+def _join(
+    fragments: list[NDArray[np.intp]], centres: Floats, sizes: Floats, frames: NDArray[np.int64]
+) -> list[NDArray[np.intp]]:
+    """Tracks of one size and place that are never seen together are one person, who left and came back."""
+    people: list[tuple[Floats, Any, NDArray[np.intp]]] = []
+    for rows in fragments:
+        centre, size = np.median(centres[rows], axis=0), np.median(sizes[rows])
+        for index, (own_centre, own_size, own_rows) in enumerate(people):
+            alike = _mismatch(np.linalg.norm(centre - own_centre), size, own_size) < REACH
+            if alike and not np.isin(frames[rows], frames[own_rows]).any():
+                people[index] = own_centre, own_size, np.concatenate([own_rows, rows])
+                break
+        else:
+            people.append((centre, size, rows))
+    return [rows for *_, rows in people]
+
+
+def _mismatch(distance: Any, size: Any, other_size: Any) -> Any:
+    """The distance in body sizes, with something added for bodies of unlike size."""
+    return distance / np.maximum(size, other_size) + np.abs(np.log(size / other_size)) / 4
+
+
 def _match(tracks: list[_Track], poses: Floats, sizes: Floats, frame: int) -> dict[int, _Track]:
     from scipy.optimize import linear_sum_assignment  # slow to import, and most files show one person
 
@@ -89,8 +120,7 @@ def _match(tracks: list[_Track], poses: Floats, sizes: Floats, frame: int) -> di
     track_sizes = np.array([track.size for track in tracks])[:, None]
     apart = np.linalg.norm(expected[:, None] - poses, axis=3)
     shared = (~np.isnan(apart)).sum(axis=2)
-    distance = np.nansum(apart, axis=2) / np.maximum(shared, 1) / np.maximum(track_sizes, sizes)
-    cost = distance + np.abs(np.log(sizes / track_sizes)) / 4
+    cost = _mismatch(np.nansum(apart, axis=2) / np.maximum(shared, 1), sizes, track_sizes)
     allowed = (shared > 0) & (cost < np.minimum(REACH + REACH_PER_FRAME * unseen, MAX_REACH))
     cost += _COST_PER_FRAME * np.minimum(unseen, _MAX_COSTLY_FRAMES)
     # Leaving a detection unmatched has a price, or one good match would be given up for two poor ones.

@@ -40,7 +40,7 @@ def orient(clip: Clip, up: Up | None) -> Clip:
             clip = clip.noted(f"the body stands along {up}, so that was taken as up; set it with --up")
     if clip.axes == 3:
         clip = replace(clip, joints=turn_upright(clip.joints, up))
-        return unmirror(clip, margin=0.02)
+        return reflect(clip) if is_mirrored(clip) else clip
     if up not in ("y", "-y"):
         raise UserError(f"is 2-D, so up cannot be {up}; use --up y or --up -y")
     if up == usual:
@@ -49,13 +49,20 @@ def orient(clip: Clip, up: Up | None) -> Clip:
     return replace(clip, joints=clip.joints * np.array([-1 if clip.layout.startswith("kinect") else 1, -1]))
 
 
-def unmirror(clip: Clip, margin: float = 0) -> Clip:
-    """3-D joints from left-handed axes describe a body whose knees bend backwards; reflect it."""
-    bends = _knee_bends(_body(clip))
-    if not len(bends) or np.quantile(bends, 0.9 if margin else 0.5) >= -margin:
-        return clip
+def is_mirrored(clip: Clip, in_doubt: bool = False) -> bool:
+    """Upright 3-D joints from left-handed axes describe a body whose nose and knees point backwards.
+
+    Nearly every frame must say so, unless the format leaves the question open (`in_doubt`): then most frames decide.
+    """
+    # Knees alone mislead: a Kinect often sees straight legs as bent the wrong way.
+    if "nose" not in get_layout(clip.layout).joints or not len(evidence := _forwardness(clip)):
+        return False
+    return bool(np.median(evidence) < -0.02 if in_doubt else np.quantile(evidence, 0.9) < -0.1)
+
+
+def reflect(clip: Clip) -> Clip:
     reflected = replace(clip, joints=clip.joints * np.array([-1, 1, 1]))
-    return reflected.noted("the knees bent backwards, so the axes were taken as left-handed and x was reversed")
+    return reflected.noted("nose and knees pointed backwards, so the axes were taken as left-handed and x was reversed")
 
 
 def _body(clip: Clip) -> Floats:
@@ -79,17 +86,28 @@ def _up_axis(body: Floats, usual: Up) -> Up:
     return best if upright(best) > 0.6 else usual
 
 
-def _knee_bends(body: Floats) -> Floats:
-    """For each frame: how far the knees are in front of the lines from hip to ankle, in leg lengths."""
-    hips, knees, ankles = (
-        body[:, [BODY15.index(f"{side}_{joint}") for side in _SIDES]] for joint in ("hip", "knee", "ankle")
-    )
-    forward = _unit(np.cross(hips[:, :1] - hips[:, 1:], hips - ankles))
-    legs = np.linalg.norm(hips - knees, axis=2) + np.linalg.norm(knees - ankles, axis=2)
-    bends = (((knees - hips) * forward).sum(axis=2) / np.where(legs > 0, legs, np.nan)).mean(axis=1)
-    return bends[~np.isnan(bends)]
+def _forwardness(clip: Clip) -> Floats:
+    """For each frame: how far the nose is in front of the neck's line, plus the knees in front of the legs' lines."""
+    layout, body = get_layout(clip.layout), _body(clip)
+
+    def both(joint: str) -> Floats:
+        return body[:, [BODY15.index(f"{side}_{joint}") for side in _SIDES]]
+
+    def ahead(point: Floats, low: Floats, high: Floats, pair: Floats) -> Floats:
+        forward = _unit(np.cross(pair[:, :1] - pair[:, 1:], high - low))
+        return np.nan_to_num(((point - low) * forward).sum(axis=2) / _length(high - low)[..., 0]).mean(axis=1)
+
+    crown = ["head_top"] if "head_top" in layout.joints else ["left_ear", "right_ear"]
+    top = clip.joints[:, [layout.index(joint) for joint in crown]].mean(axis=1, keepdims=True)
+    nose, neck = (body[:, [BODY15.index(joint)]] for joint in ("head", "neck"))
+    evidence = ahead(nose, neck, top, both("shoulder")) + ahead(both("knee"), both("ankle"), both("hip"), both("hip"))
+    return evidence[evidence != 0]
+
+
+def _length(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.where(lengths > 0, lengths, np.nan)
 
 
 def _unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, np.nan)
+    return vectors / _length(vectors)

@@ -38,7 +38,9 @@ def skeleton_text(number: int) -> bytes:
     """Like NTU RGB+D 60: about 83 frames, two bodies in 11 of 60 actions, twelve 7-digit numbers a joint."""
     rng = np.random.default_rng(number)
     frames, bodies = int(rng.integers(40, 127)), 2 if number % 60 >= 49 else 1
-    motions = [resample(DemoSet().perform(number, body, body), frames)[:, _FROM_KINECT20] + body for body in range(bodies)]
+    motions = [
+        resample(DemoSet().perform(number, body, body), frames)[:, _FROM_KINECT20] + body for body in range(bodies)
+    ]
     lines = [str(frames)]
     for frame in range(frames):
         lines.append(str(bodies))
@@ -136,9 +138,14 @@ def main() -> None:
     for reader in read_usually, read_leanly:
         np.testing.assert_allclose(reader(paths[0])[0], read_clips(paths[0])[0].joints, rtol=1e-6)
 
-    runs = [time_prepare(paths[:count]) for count in (min(200, len(paths)), len(paths) // 4, len(paths) // 2, len(paths))]
+    runs = [
+        time_prepare(paths[:count]) for count in (min(200, len(paths)), len(paths) // 4, len(paths) // 2, len(paths))
+    ]
     sample = paths[: arguments.peer_files]
-    peers = {reader.__name__: time_peer(reader, sample, cores) * len(paths) / len(sample) for reader in (read_usually, read_leanly)}
+    peers = {
+        reader.__name__: time_peer(reader, sample, cores) * len(paths) / len(sample)
+        for reader in (read_usually, read_leanly)
+    }
     report = {
         "cores": cores,
         "gigabytes": sum(path.stat().st_size for path in paths) / 1e9,

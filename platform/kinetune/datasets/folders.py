@@ -23,9 +23,10 @@ def label_by_folders(recordings: Mapping[str, Recording]) -> tuple[dict[str, dic
     # The levels are judged by the recordings at the usual depth; a take that is a folder may lie one deeper.
     usual = {name: parts for name, parts in paths.items() if len(parts) == depth}
     framed = not any(isinstance(recordings[name], File) for name in usual)
-    skip, split_level = _outer_levels(list(usual.values()))
+    alone = len({parts[:-1] for parts in usual.values()}) == len(usual)
+    skip, split_level = _outer_levels(list(usual.values()), alone)
     inner = [parts[skip:] for parts in usual.values()]
-    if _folder_is_take(inner, framed):
+    if alone and _folder_is_take(inner, framed):
         inner = [parts[:-1] for parts in inner]
     roles = _roles(inner)
     labels = {}
@@ -54,22 +55,24 @@ def _parts(name: str, recording: Recording) -> Parts:
     return (*path.parent.parts, path.stem if isinstance(recording, File) else path.name)
 
 
-def _outer_levels(paths: list[Parts]) -> tuple[int, int | None]:
+def _outer_levels(paths: list[Parts], alone: bool) -> tuple[int, int | None]:
     """How many levels only wrap the data set or split it, and which of them is the split."""
     skip, split_level = 0, None
     while len(paths[0]) - skip > 1:
         names = {parts[skip].lower() for parts in paths}
         if split_level is None and names <= SPLITS.keys():
             split_level = skip
-        elif len(names) > 1 or len(paths[0]) - skip <= 3 + _folder_is_take([p[skip:] for p in paths], False):
+        elif len(names) > 1 or len(paths[0]) - skip <= 3 + (
+            alone and _folder_is_take([p[skip:] for p in paths], False)
+        ):
             break
         skip += 1
     return skip, split_level
 
 
 def _folder_is_take(paths: list[Parts], framed: bool) -> bool:
-    """Whether each recording has a folder to itself that names the take, as OpenPose and AlphaPose make one."""
-    if len(paths[0]) == 1 or len({parts[:-1] for parts in paths}) < len(paths):
+    """Whether the folder that each recording has to itself names the take, as those of OpenPose and AlphaPose do."""
+    if len(paths[0]) == 1:
         return False
     if len(paths[0]) > 3:
         return not all(_TAKE.fullmatch(parts[-1]) for parts in paths) or all(_TAKE.fullmatch(p[-2]) for p in paths)

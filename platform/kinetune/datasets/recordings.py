@@ -48,16 +48,16 @@ def find_recordings(files: Mapping[str, File]) -> dict[str, Recording]:
 
 def recordings_on_disk(root: Path, name: str) -> dict[str, Recording]:
     """What a manifest's path names. One that names nothing comes back as it is, for reading to report."""
-    path = root / name
-    for form in "NFC", "NFD":  # a manifest and a disk may spell one accent differently
-        path = path if path.exists() else root / unicodedata.normalize(form, name)
+    # A manifest and a disk may spell one accent differently.
+    spellings = [root / name, *(root / unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    path = next((path for path in spellings if path.exists()), spellings[0])
     if path.is_dir():
         inside = find_recordings(list_folder(path.resolve()))
         return {f"{tidy(name)}/{own}": recording for own, recording in inside.items()} or {tidy(name): File(str(path))}
-    if not path.exists() and path.parent.is_dir():
-        # One of several recordings whose frame files share a folder goes by the start of their names.
-        frames = {tidy(each.name): File(str(each)) for each in path.parent.glob(f"{glob.escape(path.name)}*.json")}
-        if recording := find_recordings(frames).get(tidy(path.name)):
+    # One of several recordings whose frame files share a folder goes by the start of their names.
+    for each in () if path.exists() else spellings:
+        frames = {tidy(file.name): File(str(file)) for file in each.parent.glob(f"{glob.escape(each.name)}*.json")}
+        if recording := find_recordings(frames).get(tidy(each.name)):
             return {tidy(name): recording}
     return {tidy(name): File(str(path))}
 

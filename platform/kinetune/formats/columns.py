@@ -79,7 +79,7 @@ def find_columns(header: tuple[str, ...]) -> Columns | None:
         return None
     if not (values := _complete(found)):
         return None
-    _refuse_doubts(header, names, found, roles, values)
+    _refuse_doubts(header, names, found, roles)
     return Columns(roles, values)
 
 
@@ -110,7 +110,6 @@ def _refuse_doubts(
     names: list[str],
     found: Sequence[tuple[str | int | None, str, int]],
     roles: dict[str, int],
-    values: dict[str | int | None, dict[str, int]],
 ) -> None:
     axes = {value for _, value, _ in found} - {CONFIDENCE}
     counts = Counter((joint, value) for joint, value, _ in found)
@@ -119,5 +118,5 @@ def _refuse_doubts(
     if repeated:
         raise UserError(f"has more than one column for '{header[repeated[0]]}'; keep one")
     for joint, _, column in found:
-        if lacking := axes - values.get(joint, {}).keys():
+        if lacking := {axis for axis in axes if not counts[joint, axis]}:
             raise UserError(f"has the column '{header[column]}', but not that joint's {min(lacking)}; add or rename it")

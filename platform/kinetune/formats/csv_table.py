@@ -33,9 +33,10 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
             "has no header that names joints; use columns such as left_wrist_x and left_wrist_y, "
             "or frame, landmark, x and y"
         )
+    table = _without_remarks(table)
+    _refuse_short_rows(table, columns)
     if own_csv.matches(table):
         return [own_csv.read(table)]
-    table = _without_remarks(table)
     kinds = [kind for kind in ("x", "y", "z", CONFIDENCE) if all(kind in own for own in columns.values.values())]
     values = table.numbers([own[kind] for own in columns.values.values() for kind in kinds])
     values = values.reshape(len(table.rows), -1, len(kinds))
@@ -70,6 +71,17 @@ def _without_remarks(table: Table) -> Table:
     if not kept:
         raise UserError("has no rows of numbers; use the header's delimiter in every row")
     return table if len(kept) == len(table.rows) else table.select(kept)
+
+
+def _refuse_short_rows(table: Table, columns: Columns) -> None:
+    """Which of a row's joints were left out is unknown. A row with no joints at all is a frame with nobody."""
+    needed = [column for own in columns.values.values() for column in own.values()]
+    for line, row in zip(table.lines, table.rows, strict=True) if table.short_lines else ():
+        if (cells := table.short_lines.get(line, len(row))) <= max(needed) and any(row[c].strip() for c in needed):
+            raise UserError(
+                f"line {line} has {cells} cells, but the header names {len(row)} columns; "
+                "keep an empty cell for each missing value, or delete the line if the file was cut short"
+            )
 
 
 def _arrange(values: Floats, axes: int, joints: list[str | int | None], options: ReadOptions) -> tuple[Layout, Floats]:

@@ -93,6 +93,7 @@ def _staging(path: Path) -> Path:
 
 
 def _reader(file: File) -> Any:
+    file.stamp()  # a file that is not there has no extension to complain about
     if file.suffix in REFUSALS:
         raise NotKeypointsError(REFUSALS[file.suffix])
     if file.suffix not in READERS:

@@ -34,6 +34,7 @@ class Table:
     rows: list[list[str]]  # each as long as the header
     lines: list[int]  # each row's line in the file
     delimiter: str
+    short_lines: dict[int, int]  # the lines that had fewer cells than the header, and how many
 
     def select(self, rows: Sequence[int]) -> Self:
         return replace(self, rows=[self.rows[row] for row in rows], lines=[self.lines[row] for row in rows])
@@ -125,7 +126,7 @@ def _stacked(above: list[str], row: list[str]) -> list[str]:
 
 
 def _body(header: list[str], written: list[str], numbered: list[tuple[int, list[str]]], delimiter: str) -> Table:
-    width, rows, lines = len(header), [], []
+    width, rows, lines, short_lines = len(header), [], [], {}
     for line, row in numbered:
         if not any(map(str.strip, row)) or (row[0].strip().lstrip("\ufeff") == written[0] and row[1:] == written[1:]):
             continue
@@ -136,9 +137,11 @@ def _body(header: list[str], written: list[str], numbered: list[tuple[int, list[
             )
         rows.append(row if len(row) == width else (row + [""] * width)[:width])
         lines.append(line)
+        if len(row) < width:
+            short_lines[line] = len(row)
     if not rows:
         raise UserError("has a header but no rows; export it again")
-    return Table(header, rows, lines, delimiter)
+    return Table(header, rows, lines, delimiter, short_lines)
 
 
 def protect(text: str) -> str:

@@ -1,5 +1,6 @@
 """Dividing a data set into shards, and writing one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kinetune.datasets.entries import Entry
@@ -10,8 +11,9 @@ from kinetune.formats import parquet
 from kinetune.formats.locations import Location, locate
 
 # Of source files. These bound a worker's memory, however large the data set is.
-MAX_SHARD_ENTRIES = 256
-MAX_SHARD_BYTES = 64 * 2**20
+MAX_SHARD_ENTRIES = 400
+MAX_SHARD_BYTES = 128 * 2**20
+_READ_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,18 @@ def plan_shards(entries: list[Entry]) -> list[list[Entry]]:
 
 def write_shard(number: int, entries: list[Entry], folder: Location) -> Written:
     summary = Summary()
-    clips = list(read_entries(entries, summary))
+    clips = list(read_entries(_reading_ahead(entries), summary))
     # A fixed name lets a retried task overwrite its shard instead of doubling its rows.
     shard = Shard(file=f"shard-{number:05}.parquet", clips=len(clips), people=tuple(sorted(summary.people)))
     filesystem, root = locate(folder)
     with filesystem.open_output_stream(f"{root}/{shard.file}") as sink:
         sink.write(parquet.dump(*clips))
     return Written(shard, [clip_digest(clip) for clip in clips], summary)
+
+
+def _reading_ahead(entries: list[Entry]) -> Iterator[Entry]:
+    """The disk fetches the next files while this one is parsed."""
+    for index, entry in enumerate(entries):
+        for coming in entries[index + _READ_AHEAD if index else 0 : index + _READ_AHEAD + 1]:
+            coming.files[0].read_ahead()
+        yield entry

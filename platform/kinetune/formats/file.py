@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,16 @@ class File(NamedTuple):
         if not stat.S_ISREG(status.st_mode):
             raise UserError("is not a file, nor a folder with recordings; check the path")
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def read_ahead(self) -> None:
+        """Asks the system to fetch a local file in the background, where it can."""
+        if self.member is None and hasattr(os, "posix_fadvise"):
+            with suppress(OSError):  # reading will report it
+                handle = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+                try:
+                    os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_WILLNEED)
+                finally:
+                    os.close(handle)
 
     def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         check_size(size := self.stamp()[0], limit)

@@ -66,7 +66,7 @@ def _people(frames: NDArray[np.int64], ids: NDArray[np.int64], points: Floats) -
     if (ids == ids[0]).all() and (np.diff(frames) > 0).all():
         return [np.arange(len(ids))]
     # Files from other exporters repeat one id within a frame; there, the place in the frame tells bodies apart.
-    if len(np.unique(frames * 1j + np.unique(ids, return_inverse=True)[1])) < len(ids):
+    if len(set(zip(frames.tolist(), ids.tolist(), strict=True))) < len(ids):
         ids = np.arange(len(frames)) - np.searchsorted(frames, frames)
     if len(distinct := np.unique(ids)) > _MAX_BODIES:
         raise UserError(f"has {len(distinct)} bodies, over the limit of {_MAX_BODIES}; split the recording")

@@ -14,6 +14,7 @@ _MIN_BODY_BYTES = JOINTS * len("0 0 0\n")
 _POWERS = 10.0 ** np.arange(23)
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _N, _A = b"\n +-.09ena"
 _LOWER_CASE = 32
+_BLOCK = 16
 
 Bytes = NDArray[np.uint8]
 
@@ -42,6 +43,14 @@ def _skip_blanks(text: Bytes, at: int) -> int:
 
 @njit(cache=True, inline="always")
 def _line_end(text: Bytes, at: int) -> int:
+    # Most of a file is skipped here. A block without branches compiles to one vector comparison.
+    while at + _BLOCK <= len(text):
+        found = False
+        for offset in range(_BLOCK):
+            found |= text[np.uintp(at + offset)] == _NEWLINE
+        if found:
+            break
+        at += _BLOCK
     while text[np.uintp(at)] != _NEWLINE:
         at += 1
     return at

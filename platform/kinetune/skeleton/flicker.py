@@ -21,9 +21,11 @@ def unswap(joints: Floats, layout: Layout) -> NDArray[np.intp] | None:
     """(frames, joints): which joint each one really is, or None if nothing flickers."""
     left, right, witnesses = _sides(layout)
     frames = np.flatnonzero(~np.isnan(joints[..., 0]).all(axis=1))
-    if len(frames) < 2 * MAX_SWAPPED_AT_END + 1:
-        return None
     seen = joints if len(frames) == len(joints) else joints[frames]
+    # A quick way out for nearly every clip: in a jump, the line from left to right reverses.
+    across = seen.take(left[witnesses], axis=1) - seen.take(right[witnesses], axis=1)
+    if len(frames) <= 2 * MAX_SWAPPED_AT_END or not (np.einsum("fpa,fpa->fp", across[1:], across[:-1]) < 0).any():
+        return None
     kept, crossed = _steps(seen[:, left], seen[:, right])
     jumps = (kept > CONTRAST * crossed) & witnesses
     if not jumps.any():

@@ -1,5 +1,6 @@
 """Reading, cleaning and sharding a data set with Ray Data."""
 
+import logging
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -75,7 +76,9 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
 
 def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
     """Workers write the shards themselves: only file names go out to them, and only counts come back."""
-    import ray  # slow to import, and a set of one shard does without
+    import ray.data  # slow to import, and a set of one shard does without
+
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # importing it turns on a running commentary
 
     # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
     jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]

@@ -22,7 +22,7 @@ app = typer.Typer(
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Tune, track and serve": [sweep.sweep, servers.ui, servers.serve, servers.cluster],
     "Use a model": [inference.recognize, inference.transfer, inference.promote],
-    "Data": [data.prepare, data.demo],
+    "Data": [data.inspect, data.convert, data.prepare, data.demo],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:

@@ -42,9 +42,13 @@ def _nested(depth: int) -> dict[str, Any]:
     return {"type": "array", "items": _nested(depth - 1)} if depth else {"type": ["number", "null"]}
 
 
+Joints = Annotated[Floats, PlainValidator(_joints), WithJsonSchema(_nested(3))]
+
+
 class ClipPayload(Schema):
-    joints: Annotated[Floats, PlainValidator(_joints), WithJsonSchema(_nested(3))]
+    joints: Joints
     layout: str
+    partner: Joints | None = None
     units: str | None = None
     fps: Annotated[float, Field(gt=0)] | None = None
     person: str | None = None
@@ -81,12 +85,13 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
 
 
 def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
-    probabilities = model.predict_proba([clip])[0]
+    (scores,) = model.decision_function([clip])
+    probabilities = model.calibration_.probabilities(scores)
     best, *others = (
         {"action": model.classes_[n].item(), "probability": float(probabilities[n])}
         for n in np.argsort(-probabilities, kind="stable")[: 1 + RUNNERS_UP]
     )
-    return best | {"runners_up": others}
+    return best | {"unknown": bool(model.calibration_.is_unknown(scores)), "runners_up": others}
 
 
 def transfer_answer(model: TransferModel, source: Clip, targets: list[Clip], factors: Any = None) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -52,6 +53,14 @@ def test_both_tasks_honour_a_data_sets_own_split():
     assert split_for_transfer(clips) == (("p5", "p6", "p7"), ("p3", "p4"), ("p1", "p2"))
     split = split_for_recognition(clips)
     assert [{clips[n].person for n in part} for part in (*split.folds, split.test)] == [{"p3", "p4"}, {"p1", "p2"}]
+
+
+def test_cross_view_tests_on_the_named_cameras():
+    clips = [replace(clip, camera=camera) for clip in clips_of(4, splits={"p1": "test"}) for camera in "123"]
+    split = split_for_recognition(clips, ["1"])
+    assert ({clips[n].camera for n in split.train}, {clips[n].camera for n in split.test}) == ({"2", "3"}, {"1"})
+    with pytest.raises(UserError, match=r"cameras \(1, 2, 3\)"):
+        split_for_recognition(clips, ["4"])
 
 
 def test_five_people_are_too_few_for_transfer():

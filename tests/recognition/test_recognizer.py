@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
-from kinetune import ActionRecognizer, UserError, load_model, read_clips
-from kinetune.skeleton.geometry import scale_bones
+from kinetune import ActionRecognizer, Clip, UserError, load_model, read_clips
+from kinetune.datasets.demo import DemoSet
+from kinetune.skeleton.geometry import mirror, resample, scale_bones, turn
 from kinetune.skeleton.layouts import KINECT20
 
 
@@ -19,10 +21,11 @@ def test_recognises_an_unseen_person(recognizer, unseen):
     assert_allclose(recognizer.predict_proba(unseen).sum(axis=1), 1)
 
 
-def test_place_units_and_build_change_nothing(recognizer, unseen):
+def test_place_units_camera_angle_and_build_do_not_matter(recognizer, unseen):
     clip = unseen[0]
     moved = clip.with_joints(1000 * clip.joints + 500)
-    assert_allclose(recognizer.decision_function([moved]), recognizer.decision_function([clip]), rtol=1e-3)
+    turned = clip.with_joints(turn(clip.joints, 2.0))
+    assert_allclose(recognizer.decision_function([moved, turned]), recognizer.decision_function([clip] * 2), atol=1e-3)
     rebuilt = clip.with_joints(scale_bones(clip.joints, np.random.default_rng(0).uniform(0.7, 1.4, 20), KINECT20))
     assert recognizer.predict([rebuilt]) == [clip.action]
 
@@ -52,6 +55,86 @@ def test_a_3d_model_refuses_2d_clips_and_a_2d_model_projects(recognizer, demo_cl
         recognizer.predict([unseen[0].to_2d()])
     flat = ActionRecognizer().fit([clip.to_layout("body15").to_2d() for clip in demo_clips[:48]])
     assert flat.score(unseen) == 1
+
+
+def test_project_2d_labels_a_pose_estimators_layout_from_the_side(demo_clips, unseen):
+    model = ActionRecognizer(project_2d=True).fit(demo_clips[:72])
+    for clip in unseen:
+        seen = clip.with_joints(turn(clip.joints, 0.5)).to_2d().to_layout("body15")
+        pixels = np.full((clip.frames, 25, 2), np.nan)
+        pixels[:, :15] = 300 * seen.joints + 900  # BODY_25 starts with these joints
+        assert model.predict([Clip(pixels, "body25", "px")]) == [clip.action]
+
+
+def test_hidden_joints_are_put_where_they_likely_are(recognizer, unseen):
+    body, hidden = recognizer.front_end_.body, [KINECT20.index(name) for name in ("hip_center", "left_wrist")]
+    for clip in unseen:
+        joints = clip.joints.copy()
+        joints[:, hidden] = np.nan
+        error = np.linalg.norm(body.poses(clip.with_joints(joints), False) - body.poses(clip, False), axis=-1)
+        assert error[:, hidden].mean() < 0.3 * body.bone_lengths[hidden[1]]
+
+
+def test_training_with_a_third_of_the_joints_hidden(demo_clips):
+    rng = np.random.default_rng(0)
+    clips = [clip.with_joints(np.where(rng.random((20, 1)) < 0.33, np.nan, clip.joints)) for clip in demo_clips]
+    assert ActionRecognizer().fit(clips[:-12]).score(clips[-12:]) == 1
+
+
+def test_mirror_teaches_the_other_side(demo_clips, unseen):
+    other_side = [clip.with_joints(mirror(clip.joints, KINECT20)) for clip in unseen]
+    plain, mirrored = (ActionRecognizer(mirror=flag).fit(demo_clips[:48]).score(other_side) for flag in (False, True))
+    assert (plain < 0.7, mirrored) == (True, 1)
+
+
+def test_a_partner_counts_whoever_is_listed_first():
+    def duet(person, motion, swapped=False):
+        pair = [
+            DemoSet().perform(0, person, person),
+            DemoSet().perform(motion, person + 1, person + 1) + np.array([1, 0, 0]),
+        ]
+        return Clip(pair[swapped], "kinect20", action=str(motion), partner=pair[not swapped])
+
+    model = ActionRecognizer().fit([duet(person, motion) for person in range(5) for motion in (1, 2, 3)])
+    assert model.score([duet(7, motion, swapped) for motion in (1, 2, 3) for swapped in (False, True)]) == 1
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"recipe": "paper", "init": "kmeans", "prior_variance": None}], ids=["ours", "paper"]
+)
+def test_the_quick_label_is_the_most_probable_one_for_any_clip(demo_clips, settings):
+    model, rng = ActionRecognizer(n_mixtures=2, **settings).fit(demo_clips[:24]), np.random.default_rng(0)
+    odd = [Clip(rng.normal(size=(frames, 20, 3)), "kinect20") for frames in (1, 2, 3, 500)]
+    clips = [*demo_clips[-12:], *odd, Clip(np.ones((9, 20, 3)), "kinect20")]
+    probabilities = model.predict_proba(clips)
+    assert np.isfinite(probabilities).all()
+    assert_array_equal(model.predict(clips), model.classes_[probabilities.argmax(axis=1)])
+    assert_array_equal(probabilities[3], model.predict_proba([clips[3]])[0])
+
+
+def test_a_class_of_one_single_frame_clip(demo_clips):
+    clips = [demo_clips[0].with_joints(resample(demo_clips[0].joints, 1)), demo_clips[2]]
+    assert ActionRecognizer().fit(clips).score(clips) == 1
+
+
+def test_an_unseen_dance_is_unknown_after_calibration(demo_clips, unseen, tmp_path):
+    known = [clip for clip in demo_clips[:-12] if clip.action != "dance-6"]
+    folds = [range(start, start + 20) for start in range(0, len(known), 20)]
+    ActionRecognizer().fit(known).calibrate(known, folds).save(tmp_path)
+    assert load_model(tmp_path).is_unknown(unseen).tolist() == [clip.action == "dance-6" for clip in unseen]
+
+
+def test_scikit_learn_can_validate_and_search_it(demo_clips):
+    clips = demo_clips[:36]
+    labels, by_person = (
+        [clip.action for clip in clips],
+        list(GroupKFold(3).split(clips, groups=[c.person for c in clips])),
+    )
+    assert cross_val_score(ActionRecognizer(n_states=4), clips, labels, cv=by_person).min() == 1
+    search = GridSearchCV(ActionRecognizer(), {"n_states": [2, 3]}, cv=by_person).fit(clips, labels)
+    assert search.best_estimator_.bank_.actions[0].moments.shape[0] == search.best_params_["n_states"]
+    with pytest.raises(ValueError, match="n_stats"):
+        ActionRecognizer(n_stats=3)
 
 
 def test_unlabelled_clips_are_refused(demo_clips):

@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -77,6 +78,13 @@ def test_other_bad_requests(client, demo_clips, monkeypatch):
     monkeypatch.setattr(bodies, "MAX_BODY_BYTES", 100)
     assert client.post("/v1/transfer", json=pair).status_code == 413
     assert client.post("/v1/transfer", content=iter([json.dumps(pair).encode()])).status_code == 413
+
+
+def test_an_npy_body_takes_its_layout_from_the_query(client, demo_clips):
+    np.save(array := io.BytesIO(), demo_clips[-1].joints)
+    answer = client.post("/v1/recognize?layout=kinect20", content=array.getvalue()).json()
+    assert answer == client.post("/v1/recognize", json=body(demo_clips[-1])).json()
+    assert "layout" in client.post("/v1/recognize?layout=coco17", content=array.getvalue()).json()["detail"]
 
 
 def test_a_missing_champion_says_what_to_do(recognizer):

@@ -1,13 +1,16 @@
 """The search engine on real Ray, with trials whose results are known."""
 
+import os
+
 import pytest
 
+from kinetune import UserError
 from kinetune.cluster.session import private_cluster
 from kinetune.datasets.store import DataSetInfo
 from kinetune.sweep.engine import Engine, Search
 from kinetune.sweep.progress import show_progress
 from kinetune.sweep.space import Dimension, Space
-from kinetune.sweep.trials import RUNGS, Report
+from kinetune.sweep.trials import RUNGS, Report, map_on_cluster
 from kinetune.tracking.runs import sweep_run
 from kinetune.transfer.config import IDPresConfig
 
@@ -16,8 +19,8 @@ pytestmark = pytest.mark.ray
 
 @pytest.fixture(scope="module")
 def cluster():
-    # One CPU, so that trials run in order; the GPU is only a number that Ray schedules by.
-    with private_cluster(num_cpus=1, num_gpus=1, include_dashboard=False):
+    # The GPU is only a number that Ray schedules by.
+    with private_cluster(num_cpus=2, num_gpus=1, include_dashboard=False):
         yield
 
 
@@ -39,7 +42,7 @@ def test_poor_trials_stop_early_failed_ones_are_left_out_and_all_get_the_gpu(eng
         for rung in RUNGS:
             yield Report({"merit": config.seed or float("nan")}, int(rung * 100), rung)
 
-    outcomes = engine.search(Search("test", over(seed=[5, 0, 1, 9]), trial, "merit", 10, stops_early=True, gpus=0.25))
+    outcomes = engine.search(Search("test", over(seed=[5, 0, 1, 9]), trial, "merit", 10, stops_early=True, gpus=1))
     tags = [engine.run.client.get_run(outcome.run.id).data.tags for outcome in outcomes]
     assert [outcome.config.seed for outcome in outcomes] == [9, 5, 1]
     assert [tag["stopped_early"] for tag in tags] == ["False", "False", "True"]
@@ -54,3 +57,14 @@ def test_an_empty_space_runs_the_base_config_once_on_one_thread(engine):
 
     (outcome,) = engine.search(Search("fixed", over(), trial, "threads", 10))
     assert (outcome.config, outcome.metrics) == (IDPresConfig(), {"threads": 1})
+
+
+def test_a_trial_with_several_cpus_spreads_its_work_over_other_processes(engine):
+    def trial(config):
+        workers = map_on_cluster(lambda _: os.getpid(), range(3))
+        yield Report({"elsewhere": sum(worker != os.getpid() for worker in workers)})
+
+    (outcome,) = engine.search(Search("wide", over(), trial, "elsewhere", 1, cpus=2))
+    assert outcome.metrics == {"elsewhere": 3}
+    with pytest.raises(UserError, match="asks for 3 CPUs but the cluster has 2"):
+        engine.search(Search("too wide", over(), trial, "elsewhere", 1, cpus=3))

@@ -66,6 +66,7 @@ def test_mlflow_has_one_parent_and_a_child_per_trial(user):
     assert trial.data.params["tpp_scales"] == "[1, 2, 4, 8, 16]"
     assert Image.open(client.download_artifacts(parent, "transfer.gif")).n_frames == 64
     assert Image.open(client.download_artifacts(parent, "confusion_matrix.png")).format == "PNG"
+    assert Image.open(client.download_artifacts(parent, "lag_posteriors.png")).format == "PNG"
 
 
 def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):

@@ -1,56 +1,78 @@
 """Commands that use or choose a trained model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kinetune.cli.data import _printable as printable
+from kinetune.cli.data import print_remarks
+from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
+
+if TYPE_CHECKING:
+    from kinetune.formats.options import ReadOptions
+    from kinetune.skeleton.clip import Clip
 
 ModelFolder = Annotated[
     Path | None, typer.Option("--model", help="A saved model's folder.", show_default="the champion")
 ]
 
 
-def recognize(files: list[Path], model: ModelFolder = None, name: Name = DEFAULT_NAME, as_json: AsJson = False) -> None:
+@reads_recordings
+def recognize(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")],
+    options: "ReadOptions",
+    segments: Annotated[bool, typer.Option("--segments", help="Cut long recordings into actions.")] = False,
+    model: ModelFolder = None,
+    name: Name = DEFAULT_NAME,
+    as_json: AsJson = False,
+) -> None:
     """Name the action in each recording."""
-    from kinetune.datasets.reading import read_clips
     from kinetune.payloads import recognition_answer
 
-    clips = [clip for file in files for clip in read_clips(file)]
+    clips = _read(files, options)
     recognizer, results = _load(model, name, "recognition", "predict"), []
     for clip in clips:
         try:
-            results.append({"file": clip.source} | recognition_answer(recognizer, clip))
+            found = (
+                [s._asdict() for s in recognizer.segment(clip)] if segments else [recognition_answer(recognizer, clip)]
+            )
         except UserError as error:
             raise UserError(f"{clip.source}: {error}") from None
+        results += [{"file": clip.source} | result for result in found]
     if as_json:
         print_json({"results": results})
         return
     for result in results:
-        out.print(f"{result['file']}: {result['action']} ({result['probability']:.0%})")
+        where = f"{result['file']} [{result['start']}:{result['end']}]" if segments else result["file"]
+        label = f"{result['action']} ({result['probability']:.0%})"
+        out.print(printable(f"{where}: unknown; nearest is {label}" if result.get("unknown") else f"{where}: {label}"))
+    if not results:
+        out.print("No known action was found")
 
 
+@reads_recordings
 def transfer(
-    source: Annotated[Path, typer.Argument(help="The motion.")],
-    targets: Annotated[list[Path], typer.Argument(help="Recordings of the person who should perform it.")],
+    source: Annotated[str, typer.Argument(help="The motion.")],
+    targets: Annotated[list[str], typer.Argument(help="Recordings of the person who should perform it.")],
+    options: "ReadOptions",
     result: Annotated[Path, typer.Option("--out", help="Keypoints or a GIF, by extension.")],
     model: ModelFolder = None,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
 ) -> None:
     """Have the target person perform the source's motion."""
-    from kinetune.datasets.reading import read_clips
     from kinetune.drawing.animation import save_animation
     from kinetune.formats.files import write_file
     from kinetune.skeleton.layouts import BODY15
 
-    motion, *others = read_clips(source)
+    motion, *others = _read([source], options)
     if others:
         raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
-    people = [clip for target in targets for clip in read_clips(target)]
+    people = _read(targets, options)
     clip = _load(model, name, "transfer", "transfer").transfer(motion, people)
     if projected := any(each.axes == 3 for each in (motion, *people)):
         err.print("3-D input was projected to the camera's 2-D view")
@@ -84,6 +106,18 @@ def promote(
         print_json({"model": model, "version": version, "alias": alias})
     else:
         out.print(f"{model} version {version} is now @{alias}")
+
+
+def _read(paths: list[str], options: "ReadOptions") -> list["Clip"]:
+    from kinetune.datasets.reading import read_source
+    from kinetune.datasets.sources import discover
+
+    found = []
+    for path in paths:
+        clips, summary = read_source(discover(path, options))
+        print_remarks(summary.describe_notes(), summary.skipped)
+        found += clips
+    return found
 
 
 def _load(folder: Path | None, project: str, task: str, method: str) -> Any:

@@ -9,20 +9,20 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
+from kinetune.cli.data import print_remarks
 from kinetune.cli.output import out
+from kinetune.datasets.sources import Source
 from kinetune.settings import DEFAULT_NAME
 
 SKIPPED_SHOWN = 10
 _NAMES = {"idpres": "IDPres", "limb_scaling": "Limb scaling"}
 
 
-def print_summary(summary: dict[str, Any], project: str, files: list[Path]) -> None:
+def print_summary(summary: dict[str, Any], project: str, source: Source) -> None:
     data = summary["data"]
     out.print(f"\nResults on the test split of {data['name']}{' (generated data)' * data['generated']}", style="bold")
-    for reason in data["skipped"][:SKIPPED_SHOWN]:
-        out.print(f"Skipped {reason}")
-    if len(data["skipped"]) > SKIPPED_SHOWN:
-        out.print(f"Skipped {len(data['skipped']) - SKIPPED_SHOWN} more, listed in the run's summary.json")
+    skipped, more = data["skipped"][:SKIPPED_SHOWN], len(data["skipped"]) - SKIPPED_SHOWN
+    print_remarks(data["notes"], [*skipped, f"{more} more, listed in the run's data.json"] if more > 0 else skipped)
     if recognition := summary.get("recognition"):
         size = "states: {n_states}, mixtures: {n_mixtures}".format(**recognition["settings"])
         out.print(f"\nRecognition: {recognition['test_accuracy']:.1%} of {recognition['test_clips']} clips ({size})")
@@ -33,7 +33,7 @@ def print_summary(summary: dict[str, Any], project: str, files: list[Path]) -> N
     for claim in summary["models"]:
         verb = "is now" if claim["promoted"] else "is not"
         out.print(f"{claim['model']} version {claim['version']} {verb} @{claim['alias']}: {claim['reason']}")
-    _print_next_steps(summary, project, files)
+    _print_next_steps(summary, project, source)
 
 
 def _print_transfer(transfer: dict[str, Any]) -> None:
@@ -57,9 +57,10 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
     out.print(table)
 
 
-def _print_next_steps(summary: dict[str, Any], project: str, files: list[Path]) -> None:
+def _print_next_steps(summary: dict[str, Any], project: str, source: Source) -> None:
     option = "" if project == DEFAULT_NAME else f" --name {project}"
-    first, last = files[0], files[-1]
+    whole_files = [entry.files[0].path for entry in (source.entries[0], source.entries[-1]) if len(entry.files) == 1]
+    first, last = [*(path for path in whole_files if Path(path).is_file()), "FILE", "OTHER_FILE"][:2]
     out.print("\nNext", style="bold")
     out.print(f"  {_program()} ui       # compare the runs")
     out.print(f"  {_program()} serve{option}    # then, from another terminal:")

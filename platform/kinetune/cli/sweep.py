@@ -2,13 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, print_json
-from kinetune.cli.summary import print_summary
 from kinetune.settings import DEFAULT_NAME
+
+if TYPE_CHECKING:
+    from kinetune.formats.options import ReadOptions
 
 
 class Model(StrEnum):
@@ -16,8 +19,12 @@ class Model(StrEnum):
     transfer = "transfer"
 
 
+@reads_recordings
 def sweep(
-    data: Annotated[Path | None, typer.Option(help="A data set.", show_default="the generated demo set")] = None,
+    options: "ReadOptions",
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="A data set.", show_default="the generated demo set")
+    ] = None,
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the default settings.")] = None,
     only: Annotated[Model | None, typer.Option(help="Sweep one model.")] = None,
     project_2d: Annotated[bool, typer.Option("--project-2d", help="Train the recogniser on 2-D projections.")] = False,
@@ -25,6 +32,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Prepare the data, search both models' settings, evaluate the winners and register them."""
+    from kinetune.cli.summary import print_summary
     from kinetune.cluster.jobs import require_lasting_state
     from kinetune.datasets.demo import demo_folder
     from kinetune.datasets.sources import discover
@@ -32,14 +40,14 @@ def sweep(
     from kinetune.sweep.progress import show_progress
 
     require_lasting_state()
-    settings, source = read_config(config), discover(data or demo_folder())
+    settings, source = read_config(config, project_2d), discover(demo_folder() if data is None else data, options)
     with show_progress() as progress:
         progress.note(f"Starting a sweep of {source.name}")
         # Only now, so that a mistake in the arguments is reported before seconds of imports.
         from kinetune.sweep.pipeline import run_sweep
 
-        summary = run_sweep(source, settings, name, [only] if only else list(Model), project_2d, progress)
+        summary = run_sweep(source, settings, name, [only] if only else list(Model), progress)
     if as_json:
         print_json(summary)
     else:
-        print_summary(summary, name, [entry.path for entry in source.entries])
+        print_summary(summary, name, source)

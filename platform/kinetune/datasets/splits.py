@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from kinetune.errors import UserError
@@ -37,7 +37,7 @@ def in_order(names: Iterable[str | None]) -> list[str]:
     return sorted(distinct, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
 
 
-def split_for_recognition(clips: Sequence[Clip]) -> RecognitionSplit:
+def split_for_recognition(clips: Sequence[Clip], test_cameras: Collection[str] = ()) -> RecognitionSplit:
     """The data set's own split if it has one; otherwise a quarter of the people, or of each action's clips, test."""
     labelled = [index for index, clip in enumerate(clips) if clip.action is not None]
     if len({clips[index].action for index in labelled}) < 2:
@@ -45,7 +45,13 @@ def split_for_recognition(clips: Sequence[Clip]) -> RecognitionSplit:
             "recognition needs clips of two or more actions; "
             "use <person>/<action>/<take> folders or a manifest.csv with an action column"
         )
-    test = [index for index in labelled if clips[index].split == "test"]
+    if test_cameras:
+        test = [index for index in labelled if clips[index].camera in test_cameras]
+        if len(test) in (0, len(labelled)):
+            cameras = ", ".join(in_order(clip.camera for clip in clips)) or "none"
+            raise UserError(f"test_cameras must name some but not all of this data's cameras ({cameras})")
+    else:
+        test = [index for index in labelled if clips[index].split == "test"]
     if not test:
         by_person = _by_person(clips, labelled, FOLDS, least=3)
         test = (by_person or _by_clip(clips, labelled))[-1]

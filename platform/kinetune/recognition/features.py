@@ -1,105 +1,66 @@
-"""From raw joints to the sequences that the HMMs model: where joints are and how they move, on one reference body."""
+"""Blocks of features, each (frames, channels), from poses (frames, joints, axes)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.distance import cdist
 
+from kinetune.recognition.body import TINY, Body
 from kinetune.recognition.config import RecognizerConfig
-from kinetune.skeleton.cleaning import interpolate_gaps
-from kinetune.skeleton.geometry import bone_vectors, resample
-from kinetune.skeleton.layouts import Floats, Layout
+from kinetune.skeleton.geometry import bone_vectors, sample_at
+from kinetune.skeleton.layouts import Floats
 
-_TINY = 1e-12
-
-
-@dataclass(frozen=True)
-class FrontEnd:
-    config: RecognizerConfig
-    layout: Layout
-    bone_lengths: Floats  # (joints,): the reference body, whose bones add up to 1
-    rest_bones: Floats  # (joints, axes): stands in for a bone that a clip never shows
-    centre: Floats  # (2, channels): of positions and velocities
-    projection: Floats  # (2, channels, components)
-
-    @classmethod
-    def fit(cls, clips: Sequence[Floats], layout: Layout, config: RecognizerConfig) -> tuple[Self, Floats]:
-        """The front end, and the features of the clips that it was fitted on."""
-        joints = _resampled(clips, config.frames)
-        bones = bone_vectors(joints, layout)
-        lengths = _bone_lengths(bones)
-        size = np.maximum(np.nansum(lengths, axis=1, keepdims=True), _TINY)
-        reference, rest = _mean_seen(lengths / size), _mean_seen(bones.mean(axis=1) / size[..., None])
-        blocks = _blocks(_on_reference_body(joints, layout, reference, rest), config)
-        centre = blocks.mean(axis=(1, 2))
-        weights = (1.0, config.velocity_weight)
-        projection = [w * _principal_axes(b - c, config) for w, b, c in zip(weights, blocks, centre, strict=True)]
-        front_end = cls(config, layout, reference, rest, centre, np.stack(projection))
-        return front_end, front_end._project(blocks)
-
-    def transform(self, clips: Sequence[Floats]) -> Floats:
-        """Cleaned (frames, joints, axes) arrays -> (clips, config.frames, features)."""
-        joints = _resampled(clips, self.config.frames)
-        poses = _on_reference_body(joints, self.layout, self.bone_lengths, self.rest_bones)
-        return self._project(_blocks(poses, self.config))
-
-    def to_arrays(self) -> dict[str, Floats]:
-        return {name: getattr(self, name) for name in ("bone_lengths", "rest_bones", "centre", "projection")}
-
-    def _project(self, blocks: Floats) -> Floats:
-        return np.concatenate((blocks - self.centre[:, None, None]) @ self.projection[:, None], axis=-1)
+# A typical movement's size, in the body's units. Clips of this size keep it whatever `amplitude_removed` is.
+_USUAL_AMPLITUDE = 0.2
+_STILL = 1e-4  # movement below this is not magnified
 
 
-def _resampled(clips: Sequence[Floats], frames: int) -> Floats:
-    return np.array([resample(interpolate_gaps(joints), frames) for joints in clips], float)
+def dynamics(poses: Floats, config: RecognizerConfig) -> list[Floats]:
+    """Positions, velocities, accelerations and speeds, at a set number of frames."""
+    poses = poses.reshape(len(poses), -1)
+    poses = sample_at(poses, _paced_times(poses, config.frames, config.pacing))
+    mean = poses.mean(axis=0)
+    movement = poses - mean
+    # People differ more in how large and how fast they move than in which way.
+    amplitude = np.sqrt(np.vdot(movement, movement) / config.frames)
+    movement /= (max(amplitude, _STILL) / _USUAL_AMPLITUDE) ** config.amplitude_removed
+    smoothed_difference, difference = _differences(config.frames)
+    velocities = smoothed_difference @ movement
+    velocities /= np.sqrt(_norms(velocities) + _STILL)[:, None]
+    return [movement + (1 - config.mean_pose_removed) * mean, velocities, difference @ velocities, np.abs(velocities)]
 
 
-def _mean_seen(values: Floats) -> Floats:
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+def paper(poses: Floats, body: Body) -> list[Floats]:
+    """Positions on the reference body's bones, and the distance from each joint to each joint a frame later."""
+    layout = body.layout
+    centred = poses[:, : len(layout.joints)].copy()
+    centred[:, layout.root] = 0
+    bones = bone_vectors(centred, layout)
+    joints = layout.chains @ (bones * (body.bone_lengths / np.maximum(_norms(bones), TINY))[..., None])
+    pairs = np.triu_indices(len(layout.joints))
+    later = [*joints[1:], joints[-1]]
+    motion = [cdist(now, then)[pairs] for now, then in zip(joints, later, strict=True)]
+    return [joints.reshape(len(joints), -1), np.array(motion)]
 
 
-def _bone_lengths(bones: Floats) -> Floats:
-    """(clips, joints)."""
-    return np.linalg.norm(bones, axis=-1).mean(axis=1)
+def _paced_times(poses: Floats, frames: int, pacing: float) -> Floats:
+    """Fractional frame numbers that crowd where the body moves, so that waiting takes up few of them."""
+    if len(poses) < 2:
+        return np.zeros(frames)
+    smooth = gaussian_filter1d(poses, max(1, len(poses) / 40), axis=0, mode="nearest")
+    steps = _norms(smooth[1:] - smooth[:-1]) + TINY
+    progress = np.zeros(len(poses))
+    np.cumsum(pacing / steps.sum() * steps + (1 - pacing) / len(steps), out=progress[1:])
+    return np.interp(np.arange(frames) / (frames - 1), progress, np.arange(len(poses)))
 
 
-def _on_reference_body(joints: Floats, layout: Layout, reference: Floats, rest: Floats) -> Floats:
-    """(clips, frames, channels): joints relative to the root, with the root's own path in the root's place."""
-    bones = bone_vectors(joints, layout)
-    lengths = _bone_lengths(bones)
-    seen = ~np.isnan(lengths)
-    scale = (seen @ reference) / np.maximum(np.nansum(lengths, axis=1), _TINY)
-    if joints.shape[-1] == 3:
-        bones *= reference[:, None] / np.maximum(np.linalg.norm(bones, axis=-1, keepdims=True), _TINY)
-    else:
-        # In a picture, a bone's changing length is the only trace of depth.
-        bones *= scale[:, None, None, None]
-    poses = layout.chains @ np.where(seen[:, None, :, None], bones, rest)
-    path = np.nan_to_num(joints[:, :, layout.root])
-    poses[:, :, layout.root] = (path - path.mean(axis=1, keepdims=True)) * scale[:, None, None]
-    return poses.reshape(*poses.shape[:2], -1)
-
-
-def _blocks(poses: Floats, config: RecognizerConfig) -> Floats:
-    """(2, clips, frames, channels): positions and velocities."""
-    positions = poses - config.mean_pose_removed * poses.mean(axis=1, keepdims=True)
-    return np.stack([positions, _derivative(config.frames, config.smoothing) @ poses])
+def _norms(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("...a,...a->...", vectors, vectors))
 
 
 @cache
-def _derivative(frames: int, smoothing: float) -> Floats:
-    """Smoothing and then differencing, as one (frames, frames) matrix."""
+def _differences(frames: int) -> Floats:
+    """Differencing over time as (frames, frames) matrices, with and without smoothing first."""
     identity = np.eye(frames)
-    return np.gradient(gaussian_filter1d(identity, max(smoothing, _TINY), axis=0, mode="nearest"), axis=0)
-
-
-def _principal_axes(centred: Floats, config: RecognizerConfig) -> Floats:
-    """(channels, components), scaled so that the components' mean variance is 1."""
-    rows = centred.reshape(-1, centred.shape[-1])
-    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    variances, axes = variances[::-1][: config.components], axes[:, ::-1][:, : config.components]
-    gains = np.maximum(variances, max(variances[0] * 1e-4, _TINY)) ** (-config.whitening / 2)
-    return axes * gains / np.sqrt(max((variances * gains**2).mean(), _TINY))
+    return np.asarray(np.gradient([gaussian_filter1d(identity, 1, axis=0, mode="nearest"), identity], axis=1))

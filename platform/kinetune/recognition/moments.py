@@ -47,7 +47,7 @@ class Frames:
         self.complete = not self._missing.any()
         if not self.complete:
             self.values[self._missing] = 0
-            self.empty = self._missing.all(axis=1)
+            self.empty = np.asarray(self._missing.all(axis=1))
         self._dtype, self._device = np.dtype(dtype), device
         frame_bytes = self._dtype.itemsize * len(packed_indices(len(centre))[0])
         self._block_frames = max(1, BLOCK_BYTES // frame_bytes)

@@ -9,7 +9,7 @@ from numba import njit
 
 from kinetune.recognition import conjugate
 from kinetune.recognition.forward_backward import WEIGHT_FLOOR, Chains, smooth
-from kinetune.recognition.moments import Frames
+from kinetune.recognition.moments import Frames, packed_indices
 from kinetune.skeleton.layouts import Floats
 
 
@@ -58,6 +58,13 @@ class ParameterPosterior:
         moments = frames.moments(shares.reshape(len(shares), -1), self.expected.emissions).reshape(self.moments.shape)
         elbo = float(evidence.sum() + offsets.sum() - self.expected.divergence)
         return elbo, type(self)(self.prior, counts, moments)
+
+    def peak(self) -> float:
+        """The highest log density that any component gives any frame, which it does at its own mean."""
+        size = len(self.prior.centre)
+        sums = self.moments[..., packed_indices(size)[1] == size].reshape(-1, size + 1)
+        means = sums[:, :-1] / (sums[:, -1:] + self.prior.gaussian.mean_strength)
+        return float(Frames([means], np.zeros(size)).project(self.expected.emissions).max())
 
     def to_arrays(self) -> dict[str, Floats]:
         centre, (scale, degrees, mean_strength), concentration = self.prior

@@ -1,68 +1,143 @@
 """Action recognition from raw joints: one VB-CD-HMM per action behind a shared front end."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
 
 from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel, nest, unnest
-from kinetune.recognition.cdhmm import CDHMM
+from kinetune.recognition.augmentation import copies
+from kinetune.recognition.bank import Bank, Mapper
+from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.config import RecognizerConfig
-from kinetune.recognition.features import FrontEnd
-from kinetune.recognition.posterior import ParameterPosterior
-from kinetune.recognition.scoring import Scorer
+from kinetune.recognition.front_end import FrontEnd
+from kinetune.recognition.streaming import Segment, Stream
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
-from kinetune.skeleton.layouts import Floats, get_layout
+from kinetune.skeleton.conversion import convert_joints
+from kinetune.skeleton.layouts import BODY15, Floats, get_layout
+
+FRONT_END_CLIPS = 1000  # more would change its means and covariances by next to nothing
+USUAL_FPS = 30.0
 
 
 class ActionRecognizer(ClassifierMixin, BaseEstimator):
     """Takes clips in any layout that has the joints it was trained on. A 2-D model also takes 3-D clips.
 
-    After `fit`, `classes_` lists the actions and `elbo_history_` holds the ELBO per iteration, summed over them.
+    Its parameters are the fields of `RecognizerConfig`. After `fit`, `classes_` lists the actions and `elbo_history_`
+    holds the ELBO per iteration, summed over them.
     """
 
     kind = "recognizer"
 
-    def __init__(self, config: RecognizerConfig | None = None) -> None:
-        self.config = config
+    def __init__(self, **settings: Any) -> None:
+        self.set_params(**RecognizerConfig().model_dump() | settings)
 
-    def fit(self, clips: Sequence[Clip], y: Sequence[Any] | None = None) -> Self:
-        """`y` defaults to the clips' own actions."""
-        config, labels = self.config or RecognizerConfig(), _labels(clips, y)
-        self.layout_ = Counter(clip.layout for clip in clips).most_common(1)[0][0]
-        self.axes_ = min(clip.axes for clip in clips)
-        self.front_end_, features = FrontEnd.fit(self._joints(clips), get_layout(self.layout_), config)
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return list(RecognizerConfig.model_fields)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name, None) for name in self._get_param_names()}
+
+    def fit(self, clips: Sequence[Clip], y: Sequence[Any] | None = None, mapper: Mapper = map) -> Self:
+        """`y` defaults to the clips' own actions. Pass a pool's `map` to fit the actions in parallel."""
+        config, labels = RecognizerConfig.check(self.get_params(), "ActionRecognizer"), _labels(clips, y)
+        # Every pose estimator has body15's joints.
+        self.layout_ = BODY15.name if config.project_2d else Counter(c.layout for c in clips).most_common(1)[0][0]
+        self.axes_ = 2 if config.project_2d else min(clip.axes for clip in clips)
         self.classes_ = np.unique(labels)
-        models = [class_model(config).fit(features[labels == action]) for action in self.classes_]
-        longest = max(len(model.elbo_history_) for model in models)
-        histories = [np.pad(m.elbo_history_, (0, longest - len(m.elbo_history_)), "edge") for m in models]
-        self.elbo_history_ = np.sum(histories, axis=0)
-        return self._with_posteriors([model.posterior_ for model in models])
+        training_copies = partial(_training_copies, layout=self.layout_, axes=self.axes_, config=config)
+        some = np.random.default_rng(config.seed).permutation(len(clips))[:FRONT_END_CLIPS]
+        sample = [copy for row in np.sort(some).tolist() for copy in training_copies(clips[row])]
+        partnered = any(clip.partner is not None for clip in clips)
+        self.front_end_ = FrontEnd.fit(sample, get_layout(self.layout_), partnered, config)
+        groups = [[clips[row] for row in np.flatnonzero(labels == action)] for action in self.classes_]
+        self.bank_ = Bank.fit(groups, partial(_sequences, training_copies, self.front_end_), config, mapper)
+        seconds = [clip.frames / (clip.fps or USUAL_FPS) for clip in clips]
+        self.durations_, self.calibration_ = np.quantile(seconds, [0.02, 0.5, 0.98]), Calibration()
+        return self
 
-    def decision_function(self, clips: Sequence[Clip]) -> Floats:
-        """(clips, actions): the predictive log density of each clip under each action's model."""
-        check_is_fitted(self)
-        return self._scorer.scores(self.front_end_.transform(self._joints(clips)))  # type: ignore[arg-type]
+    def held_out_scores(
+        self,
+        clips: Sequence[Clip],
+        folds: Iterable[Sequence[int]],
+        y: Sequence[Any] | None = None,
+        mapper: Mapper = map,
+    ) -> tuple[Floats, NDArray[np.intp]]:
+        """Each fold's scores under a copy fitted on the other clips, and the columns of its true actions."""
+        labels = _labels(clips, y)
+        actions, truth = np.unique(labels, return_inverse=True)
+        blocks: list[Floats] = []
+        rows: list[int] = []
+        for fold in folds:
+            rest = np.setdiff1d(np.arange(len(clips)), fold)
+            model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper)
+            blocks.append(np.full((len(fold), len(actions)), -np.inf))
+            blocks[-1][:, np.searchsorted(actions, model.classes_)] = model.decision_function([clips[n] for n in fold])
+            rows += fold
+        return np.concatenate(blocks), truth[rows]
 
-    def predict_proba(self, clips: Sequence[Clip]) -> Floats:
-        """A softmax of the densities per frame. Frames are not independent, so whole densities are all 0 or 1."""
-        return softmax(self.decision_function(clips) / self.front_end_.config.frames, axis=1)
+    def calibrate(self, clips: Sequence[Clip], folds: Iterable[Sequence[int]], y: Sequence[Any] | None = None) -> Self:
+        """Sets the probabilities' temperature and the threshold for unknown. Each fold should hold whole people."""
+        self.calibration_ = Calibration.fit(*self.held_out_scores(clips, folds, y))
+        return self
 
-    def predict(self, clips: Sequence[Clip]) -> NDArray[Any]:
+    def check_input(self, clip: Clip) -> None:
+        if not hasattr(self, "bank_"):
+            raise NotFittedError("this ActionRecognizer is not fitted yet; call fit first")
+        if clip.axes < self.axes_:
+            raise UserError("this model needs 3-D joints but the clip is 2-D; sweep with --project-2d for 2-D input")
+        convert_joints(clip.joints[:1], get_layout(clip.layout), get_layout(self.layout_))  # names any that it lacks
+
+    def features(self, clip: Clip) -> Floats:
+        """The (frames, features) that the HMMs see."""
+        self.check_input(clip)
+        clip = clean(clip).to_layout(self.layout_)
+        return self.front_end_.transform(clip.to_2d() if self.axes_ == 2 else clip)
+
+    def decision_function(self, clips: Iterable[Clip]) -> Floats:
+        """(clips, actions): the log of how many times closer each action fits than motion in general."""
+        return np.array([self.bank_.scores(sequence) for sequence in map(self.features, clips)])
+
+    def predict_proba(self, clips: Iterable[Clip]) -> Floats:
         scores = self.decision_function(clips)
-        return self.classes_[scores.argmax(axis=1)]
+        return self.calibration_.probabilities(scores)
+
+    def predict(self, clips: Iterable[Clip]) -> NDArray[Any]:
+        best = [self.bank_.best(sequence)[0] for sequence in map(self.features, clips)]
+        return self.classes_[best]
+
+    def is_unknown(self, clips: Iterable[Clip]) -> NDArray[np.bool_]:
+        """Whether each clip is unlike every action."""
+        scores = self.decision_function(clips)
+        return self.calibration_.is_unknown(scores)
 
     def score(self, clips: Sequence[Clip], y: Sequence[Any] | None = None) -> float:
         """Accuracy."""
         return float(np.mean(self.predict(clips) == _labels(clips, y)))
+
+    def stream(self, layout: str | None = None, fps: float = USUAL_FPS) -> Stream:
+        """Labels frames as they arrive."""
+        return Stream(self, layout or self.layout_, fps)
+
+    def segment(self, clip: Clip) -> list[Segment]:
+        """Cuts a long recording into actions. Stretches that are like none of them are left out."""
+        stream = self.stream(clip.layout, clip.fps or USUAL_FPS)
+        stream.push(clip.joints, clip.partner)
+        return stream.finish()
+
+    @property
+    def elbo_history_(self) -> Floats:
+        return self.bank_.elbo_history
 
     def save(self, folder: Path | str) -> None:
         description = {
@@ -70,39 +145,31 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
             "layout": self.layout_,
             "axes": self.axes_,
             "actions": self.classes_.tolist(),
+            "durations": self.durations_.tolist(),
+            "calibration": self.calibration_._asdict(),
         }
-        arrays = nest("front_end", self.front_end_.to_arrays()) | {"elbo_history": self.elbo_history_}
-        for number, posterior in enumerate(self.posteriors_):
-            arrays |= nest(f"action{number}", posterior.to_arrays())
+        arrays = nest("front_end", self.front_end_.to_arrays()) | nest("bank", self.bank_.to_arrays())
         SavedModel(self.kind, description, arrays).write(folder)
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
         _, description, arrays = saved
         config = RecognizerConfig(**description["config"])
-        model = cls(config)
+        model = cls(**config.model_dump())
         model.layout_, model.axes_ = description["layout"], description["axes"]
-        model.classes_, model.elbo_history_ = np.array(description["actions"]), arrays["elbo_history"]
-        model.front_end_ = FrontEnd(config, get_layout(model.layout_), **unnest("front_end", arrays))
-        stored = [unnest(f"action{number}", arrays) for number in range(len(model.classes_))]
-        return model._with_posteriors([ParameterPosterior.from_arrays(posterior) for posterior in stored])
-
-    def _with_posteriors(self, posteriors: list[ParameterPosterior]) -> Self:
-        self.posteriors_, self._scorer = posteriors, Scorer(posteriors)
-        return self
-
-    def _joints(self, clips: Sequence[Clip]) -> list[Floats]:
-        if any(clip.axes < self.axes_ for clip in clips):
-            raise UserError("this model needs 3-D joints but the clip is 2-D; sweep with --project-2d for 2-D input")
-        cleaned = [clean(clip).to_layout(self.layout_) for clip in clips]
-        return [(clip.to_2d() if self.axes_ == 2 else clip).joints for clip in cleaned]
+        model.classes_, model.durations_ = np.array(description["actions"]), np.array(description["durations"])
+        model.calibration_ = Calibration(**description["calibration"])
+        model.front_end_ = FrontEnd.from_arrays(unnest("front_end", arrays), get_layout(model.layout_), config)
+        model.bank_ = Bank.from_arrays(unnest("bank", arrays), len(model.classes_))
+        return model
 
 
-def class_model(config: RecognizerConfig) -> CDHMM:
-    """One action's HMM. Features have mean 0 and a mean variance near 1, so all actions share one prior."""
-    shared = {"n_states", "n_mixtures", "max_lag", "max_iter", "tol", "init", "concentration"}
-    settings = config.model_dump(include=shared | {"prior_variance", "variance_strength"})
-    return CDHMM(**settings, prior_mean=0.0, random_state=config.seed)
+def _training_copies(clip: Clip, layout: str, axes: int, config: RecognizerConfig) -> list[Clip]:
+    return copies(replace(clean(clip), confidence=None).to_layout(layout), axes, config)
+
+
+def _sequences(training_copies: Callable[[Clip], list[Clip]], front_end: FrontEnd, clip: Clip) -> list[Floats]:
+    return [front_end.transform(copy) for copy in training_copies(clip)]
 
 
 def _labels(clips: Sequence[Clip], y: Sequence[Any] | None) -> NDArray[Any]:

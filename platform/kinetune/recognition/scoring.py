@@ -31,8 +31,8 @@ class Scorer:
             rows.append(offsets + [Forward(c).advance(each) for c, each in zip(self._chains, likelihoods, strict=True)])
         return np.array(rows).reshape(-1, len(self._chains))
 
-    def best(self, sequence: Floats) -> int:
-        """The model with the highest score, found without running most of the recursions."""
+    def best(self, sequence: Floats) -> tuple[int, float]:
+        """The model with the highest score, and that score, found without running most of the recursions."""
         likelihoods, offsets = self._likelihoods(sequence)
         # Path weights add up to at most 1, so no model beats its best component in every frame.
         ceilings = offsets + len(sequence) * np.log(self._size[1])
@@ -43,7 +43,7 @@ class Scorer:
             score = offsets[model] + Forward(self._chains[model]).advance(likelihoods[model])
             if score > highest:
                 best, highest = model, score
-        return best
+        return best, highest
 
     def _likelihoods(self, sequence: Floats) -> tuple[Floats, Floats]:
         frames = Frames([sequence], self._centre, self._dtype)

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import orjson
 from fastapi import FastAPI, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
 
 from kinetune.errors import UserError
 from kinetune.payloads import answer, recognition_answer, transfer_answer
-from kinetune.serving.bodies import is_upload, limited, parse_json, uploaded_clip, uploaded_clips
+from kinetune.serving.bodies import NPY_MAGIC, Uploads, is_upload, limited, parse_json, read_options
 
 
 class Served(NamedTuple):
@@ -24,25 +23,30 @@ def create_api(champions: dict[str, Served]) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from the internet.
     api = FastAPI(title="kinetune", openapi_url=None)
 
-    async def respond(task: str, request: Request, from_form: Callable[[Any, FormData], dict[str, Any]]) -> Response:
+    async def respond(task: str, request: Request, from_files: Callable[..., dict[str, Any]]) -> Response:
         if task not in champions:
             raise HTTPException(404, f"there is no {task} champion; run `kinetune sweep`, then restart the server")
         model, name, version = champions[task]
         request = limited(request)
+        factors: list[str] = []
         if is_upload(request):
             async with request.form() as form:
-                result = await run_in_threadpool(from_form, model, form)
+                uploads = await Uploads.of_form(form, read_options(request))
+                factors = [word.strip() for text in form.getlist("factors") for word in str(text).split(",")]
+        elif (body := await request.body()).startswith(NPY_MAGIC):
+            uploads = Uploads([("file", "body.npy", body)], read_options(request))
         else:
-            result = await run_in_threadpool(answer, model, parse_json(await request.body()))
-        return _json(result | {"model": name, "version": version})
+            return _json(await run_in_threadpool(answer, model, parse_json(body)) | {"model": name, "version": version})
+        result = await run_in_threadpool(from_files, model, uploads, factors)
+        return _json(result | ({"notes": uploads.notes} if uploads.notes else {}) | {"model": name, "version": version})
 
     @api.post("/v1/recognize")
     async def recognize(request: Request) -> Response:
-        return await respond("recognition", request, _recognize_upload)
+        return await respond("recognition", request, _recognize_files)
 
     @api.post("/v1/transfer")
     async def transfer(request: Request) -> Response:
-        return await respond("transfer", request, _transfer_upload)
+        return await respond("transfer", request, _transfer_files)
 
     @api.get("/v1/models")
     async def models() -> Response:
@@ -59,13 +63,12 @@ def create_api(champions: dict[str, Served]) -> FastAPI:
     return api
 
 
-def _recognize_upload(model: Any, form: FormData) -> dict[str, Any]:
-    return recognition_answer(model, uploaded_clip(form, "file"))
+def _recognize_files(model: Any, uploads: Uploads, factors: list[str]) -> dict[str, Any]:
+    return recognition_answer(model, uploads.clip("file"))
 
 
-def _transfer_upload(model: Any, form: FormData) -> dict[str, Any]:
-    factors = [factor.strip() for text in form.getlist("factors") for factor in str(text).split(",")]
-    return transfer_answer(model, uploaded_clip(form, "source"), uploaded_clips(form, "target"), factors or None)
+def _transfer_files(model: Any, uploads: Uploads, factors: list[str]) -> dict[str, Any]:
+    return transfer_answer(model, uploads.clip("source"), uploads.clips("target"), factors or None)
 
 
 def _describe(served: Served) -> dict[str, Any]:

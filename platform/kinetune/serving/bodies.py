@@ -1,19 +1,19 @@
 """From the bytes of a request to clips or JSON."""
 
-import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import orjson
 from fastapi import HTTPException, Request
 from starlette.datastructures import FormData, UploadFile
 from starlette.types import Message
 
-from kinetune.datasets.reading import read_clips
+from kinetune.datasets.reading import read_upload
 from kinetune.errors import UserError
+from kinetune.formats.options import ReadOptions
 from kinetune.settings import MAX_BODY_BYTES
 from kinetune.skeleton.clip import Clip
+
+NPY_MAGIC = b"\x93NUMPY"
 
 
 def limited(request: Request) -> Request:
@@ -45,26 +45,36 @@ def parse_json(body: bytes) -> Any:
         raise UserError(f"the body is not JSON ({error}); write missing joints as null") from None
 
 
-def uploaded_clips(form: FormData, field: str) -> list[Clip]:
-    uploads = [upload for upload in form.getlist(field) if isinstance(upload, UploadFile)]
-    if not uploads:
-        raise UserError(f"the form has no file called '{field}'; with curl, add -F {field}=@FILE")
-    return [clip for upload in uploads for clip in _read(upload)]
+def read_options(request: Request) -> ReadOptions:
+    """The command line's reading options, as query parameters."""
+    return ReadOptions.check(dict(request.query_params), "query")
 
 
-def uploaded_clip(form: FormData, field: str) -> Clip:
-    clip, *others = uploaded_clips(form, field)
-    if others:
-        raise UserError(f"'{field}' holds {len(others) + 1} clips; send one")
-    return clip
+class Uploads:
+    """Keypoint files by form field."""
 
+    def __init__(self, files: list[tuple[str, str, bytes]], options: ReadOptions) -> None:
+        self._files, self._options = files, options
+        self.notes: list[str] = []
 
-def _read(upload: UploadFile) -> list[Clip]:
-    with TemporaryDirectory() as folder:
-        # Readers go by the end of the name; the rest of what the client sent never reaches the file system.
-        path = Path(folder, "upload-" + re.sub(r"[^\w.-]", "_", upload.filename or "", flags=re.ASCII)[-100:])
-        path.write_bytes(upload.file.read())
-        try:
-            return read_clips(path)
-        except UserError as error:
-            raise UserError(str(error).replace(str(path), upload.filename or "upload")) from None
+    @classmethod
+    async def of_form(cls, form: FormData, options: ReadOptions) -> Self:
+        uploads = [(field, value) for field, value in form.multi_items() if isinstance(value, UploadFile)]
+        return cls([(field, upload.filename or "", await upload.read()) for field, upload in uploads], options)
+
+    def clips(self, field: str) -> list[Clip]:
+        files = [(name, data) for given, name, data in self._files if given == field]
+        if not files:
+            raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
+        found = []
+        for name, data in files:
+            clips, summary = read_upload(name, data, self._options)
+            found += clips
+            self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
+        return found
+
+    def clip(self, field: str) -> Clip:
+        clip, *others = self.clips(field)
+        if others:
+            raise UserError(f"'{field}' holds {len(others) + 1} clips; send one")
+        return clip

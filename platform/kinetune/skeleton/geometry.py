@@ -38,3 +38,10 @@ def sample_at(values: Floats, times: Floats) -> Floats:
     after = np.minimum(before + 1, len(values) - 1)
     share = (times - before).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
     return values[before] * (1 - share) + values[after] * share
+
+
+def turn(joints: Floats, radians: float) -> Floats:
+    """3-D joints turned about the vertical axis through the origin, from +x towards +z."""
+    cosine, sine = np.cos(radians), np.sin(radians)
+    turned = joints.reshape(-1, 3) @ np.array([[cosine, 0, sine], [0, 1, 0], [-sine, 0, cosine]], joints.dtype)
+    return turned.reshape(joints.shape)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Self
 
-import yaml
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from kinetune.formats.yaml_file import read_yaml
 from kinetune.identity.config import JudgeConfig
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.schema import Schema
@@ -27,22 +27,24 @@ class SearchConfig(Schema):
 
 
 class FeatureSearch(SearchConfig):
-    trials: int = Field(default=24, ge=1)
+    trials: int = Field(default=16, ge=1)
     space: dict[str, Dimension] = {  # noqa: RUF012  pydantic copies defaults
-        "mean_pose_removed": Dimension(low=0, high=1),
-        "components": Dimension(low=12, high=28),
-        "velocity_weight": Dimension(low=0.6, high=1.6, log=True),
-        "whitening": Dimension(low=0, high=0.9),
-        "prior_variance": Dimension(low=0.05, high=0.5, log=True),
-        "variance_strength": Dimension(low=30, high=600, log=True),
+        "mirror": Dimension(choices=[False, True]),
+        "pacing": Dimension(low=0.2, high=0.8),
+        "amplitude_removed": Dimension(low=0.3, high=0.9),
+        "mean_pose_removed": Dimension(low=0.4, high=0.9),
+        "components": Dimension(low=10, high=16),
+        "whitening": Dimension(low=0, high=0.5),
+        "prior_variance": Dimension(low=0.12, high=0.4, log=True),
+        "variance_strength": Dimension(low=120, high=600, log=True),
     }
 
 
 class SizeSearch(SearchConfig):
-    trials: int = Field(default=12, ge=1)
+    trials: int = Field(default=8, ge=1)
     space: dict[str, Dimension] = {  # noqa: RUF012
-        "n_states": Dimension(choices=[6, 8, 10, 12]),
-        "n_mixtures": Dimension(choices=[1, 2, 3]),
+        "n_states": Dimension(choices=[8, 10, 12, 16]),
+        "n_mixtures": Dimension(choices=[1, 2]),
     }
 
     @model_validator(mode="after")
@@ -67,6 +69,13 @@ class RecognitionSweep(Schema):
     model: RecognizerConfig = RecognizerConfig()
     features: FeatureSearch = FeatureSearch()
     size: SizeSearch = SizeSearch()
+    test_cameras: tuple[str, ...] = Field(default=(), description="Test on these cameras, not on held-out people.")
+    cpus_per_trial: int = Field(default=1, ge=1, description="With more, a trial fits its actions in parallel.")
+
+    @field_validator("test_cameras", mode="before")
+    @classmethod
+    def _as_names(cls, cameras: object) -> object:
+        return [str(camera) for camera in cameras] if isinstance(cameras, list) else cameras
 
     @model_validator(mode="after")
     def _spaces_fit_the_model(self) -> Self:
@@ -93,5 +102,9 @@ class SweepConfig(Schema):
     transfer: TransferSweep = TransferSweep()
 
 
-def read_config(path: Path | None) -> SweepConfig:
-    return SweepConfig.check(yaml.safe_load(path.read_bytes()) or {}, str(path)) if path else SweepConfig()
+def read_config(path: Path | None, project_2d: bool = False) -> SweepConfig:
+    config = SweepConfig.check((read_yaml(path) if path else None) or {}, str(path))
+    if not project_2d:
+        return config
+    model = config.recognition.model.model_copy(update={"project_2d": True})
+    return config.model_copy(update={"recognition": config.recognition.model_copy(update={"model": model})})

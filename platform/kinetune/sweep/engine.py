@@ -29,6 +29,7 @@ class Search:
     trials: int
     stops_early: bool = False  # the trial then reports at each of RUNGS
     gpus: float = 0
+    cpus: int = 1  # the trial runs on one, and `map_on_cluster` uses the others, on any node
 
 
 @dataclass
@@ -50,6 +51,9 @@ class Engine:
 
     def search(self, search: Search) -> list[Outcome]:
         """The trials that did not fail, best first."""
+        cpus = int(ray.cluster_resources().get("CPU", 1))
+        if search.cpus > max(cpus, 1):
+            raise UserError(f"a trial asks for {search.cpus} CPUs but the cluster has {cpus}; lower cpus_per_trial")
         grid = search.space.grid(search.trials)
         trials = len(grid) if grid else search.trials
         recorder = _Recorder(search, self.run, self.progress)
@@ -64,15 +68,16 @@ class Engine:
         )
         halving = ASHAScheduler("percent", max_t=100, grace_period=round(100 * RUNGS[0]), reduction_factor=2)
         trainable = partial(run_trial, trial=search.trial, space=search.space, metric=search.metric)
+        bundles = [{"CPU": 1, "GPU": available_gpus(search.gpus)}, *[{"CPU": 1.0}] * (search.cpus - 1)]
         tuner = tune.Tuner(
-            tune.with_resources(trainable, {"cpu": 1, "gpu": available_gpus(search.gpus)}),
+            tune.with_resources(trainable, tune.PlacementGroupFactory(bundles)),
             tune_config=tune.TuneConfig(
                 metric=search.metric,
                 mode="max",
                 search_alg=optuna,
                 scheduler=halving if search.stops_early else None,
                 num_samples=trials,
-                max_concurrent_trials=max(1, int(ray.cluster_resources().get("CPU", 1))),
+                max_concurrent_trials=max(1, cpus // search.cpus),
                 reuse_actors=True,  # a fresh process costs seconds of imports
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),

@@ -24,7 +24,7 @@ from kinetune.tracking.runs import sweep_run
 
 
 def run_sweep(
-    source: Source, config: SweepConfig, name: str, wanted: Collection[str], project_2d: bool, progress: Progress
+    source: Source, config: SweepConfig, name: str, wanted: Collection[str], progress: Progress
 ) -> dict[str, Any]:
     """Sweeps the `wanted` tasks and returns the summary that `--json` prints."""
     check_name(name)
@@ -35,13 +35,16 @@ def run_sweep(
         info = store.info
         progress.note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.title}")
         summary: dict[str, Any] = {
-            "data": info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped"})
+            "data": info.model_dump(
+                include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"}
+            )
             | {"shards": str(store.folder), "shards_reused": reused}
         }
-        tasks, skipped = _tasks(store, config, wanted, project_2d)
+        tasks, skipped = _tasks(store, config, wanted)
         with sweep_run(name, info) as run, TemporaryDirectory(prefix="sweep-", dir=home()) as folder:
             engine = Engine(run, Path(folder), config.seed, progress)
             run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
+            run.attach(_as_file(summary["data"], engine.folder / "data.json"))
             run.attach(_as_file(config.model_dump(mode="json", exclude_none=True), engine.folder / "config.json"))
             results = {task_name: task.run(engine) for task_name, task in tasks.items()}
             summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
@@ -52,13 +55,11 @@ def run_sweep(
     return summary
 
 
-def _tasks(
-    store: ClipStore, config: SweepConfig, wanted: Collection[str], project_2d: bool
-) -> tuple[dict[str, Task], dict[str, Any]]:
+def _tasks(store: ClipStore, config: SweepConfig, wanted: Collection[str]) -> tuple[dict[str, Task], dict[str, Any]]:
     """The tasks that the data supports, and the reason for any that it does not."""
     tasks: dict[str, Task] = {}
     if "recognition" in wanted:
-        tasks["recognition"] = RecognitionTask(store, config.recognition, project_2d)
+        tasks["recognition"] = RecognitionTask(store, config.recognition)
     if "transfer" in wanted:
         try:
             tasks["transfer"] = TransferTask(store, config.transfer)

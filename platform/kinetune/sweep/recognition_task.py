@@ -1,11 +1,14 @@
 """Recognition: features and prior by validation, then states and mixtures by the ELBO."""
 
+from functools import partial
+
 import numpy as np
 
 from kinetune.datasets.store import ClipStore
-from kinetune.evaluation.plots import save_confusion_matrix
+from kinetune.evaluation.plots import save_confusion_matrix, save_lag_posteriors
 from kinetune.model_folder import read_model
-from kinetune.recognition.config import RecognizerConfig
+from kinetune.recognition.calibration import Calibration, calibration_error
+from kinetune.recognition.insight import lag_probabilities
 from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import RecognitionSweep
@@ -13,49 +16,56 @@ from kinetune.sweep.engine import Engine, Outcome, Search
 from kinetune.sweep.recognition_trials import RecognitionTrials
 from kinetune.sweep.task import Result
 
+CHOSEN_BY = "validation_likelihood"
+
 
 class RecognitionTask:
-    def __init__(self, store: ClipStore, config: RecognitionSweep, project_2d: bool) -> None:
+    def __init__(self, store: ClipStore, config: RecognitionSweep) -> None:
         self._config, self._title = config, store.info.title
-        self._trials = RecognitionTrials(store.folder, project_2d)
-        self._clips, self._split = self._trials.data()
+        self._trials = RecognitionTrials(store.folder, config.test_cameras, config.cpus_per_trial > 1)
+        clips, split = self._trials.read()
+        self._test_clips, self._validation = [clips[n] for n in split.test], split.validation
 
     def run(self, engine: Engine) -> Result:
         winner = self._search(engine)
-        model = ActionRecognizer.from_saved(read_model(winner.folder))
-        validated = self._validation_accuracy(winner.config)
-        tested = self._test(model, engine)
-        winner.run.log({"validation_accuracy": validated, "test_accuracy": tested}, tags={"winner": True})
-        scores = {"test_accuracy": tested, "validation_accuracy": validated, "elbo": winner.metrics["elbo"]}
-        engine.run.log(scores)
+        engine.progress.note("Calibrating and testing the recogniser")
+        model, held_out = ActionRecognizer.from_saved(read_model(winner.folder)), self._trials.held_out(winner.config)
+        model.calibration_ = Calibration.fit(*held_out)
+        model.save(winner.folder)
+        validated = held_out.metrics()
+        scores = self._test(model, engine) | validated
+        winner.run.log(scores, tags={"winner": True})
+        engine.run.log(scores | winner.metrics)
 
         def beats(holder: ActionRecognizer) -> bool:
-            return validated > self._validation_accuracy(holder.front_end_.config)
+            config = holder.front_end_.config
+            if config == winner.config:
+                return False
+            return tuple(validated.values()) > tuple(self._trials.held_out(config).metrics().values())
 
-        validation = f"{self._split.validation}, {model.axes_}-D"
-        tags = {"validation_accuracy": f"{validated:.4f}"}
-        details = {"validation": self._split.validation, "test_clips": len(self._split.test)}
-        summary = scores | details | {"settings": winner.config.model_dump()}
-        return Result(
-            summary, [Contender("recognition", winner.folder, winner.run, validation, {"champion": beats}, tags)]
-        )
+        setting = f"{self._validation}; {model.axes_}-D {model.layout_}; cameras {list(self._config.test_cameras)}"
+        tags = {name: f"{value:.4f}" for name, value in validated.items()}
+        contender = Contender("recognition", winner.folder, winner.run, setting, {"champion": beats}, tags)
+        details = {"validation": self._validation, "test_clips": len(self._test_clips), "settings": dict(winner.config)}
+        return Result(scores | winner.metrics | details, [contender])
 
     def _search(self, engine: Engine) -> Outcome:
         model, features, size = self._config.model, self._config.features, self._config.size
-        space = features.over(model, model.model_fields_set)
-        best = engine.search(
-            Search("recognition features", space, self._trials.validate, "validation_accuracy", features.trials)
-        )[0]
-        space = size.over(best.config, model.model_fields_set)
-        return engine.search(Search("recognition size", space, self._trials.fit, "elbo", size.trials))[0]
+        search, fixed = partial(Search, cpus=self._config.cpus_per_trial), model.model_fields_set
+        first = search(
+            "recognition features", features.over(model, fixed), self._trials.validate, CHOSEN_BY, features.trials
+        )
+        space = size.over(engine.search(first)[0].config, fixed)
+        return engine.search(search("recognition size", space, self._trials.fit, "elbo", size.trials))[0]
 
-    def _validation_accuracy(self, config: RecognizerConfig) -> float:
-        return next(self._trials.validate(config)).metrics["validation_accuracy"]
-
-    def _test(self, model: ActionRecognizer, engine: Engine) -> float:
-        clips = [self._clips[n] for n in self._split.test]
-        true, predicted = [str(clip.action) for clip in clips], model.predict(clips)
-        accuracy, picture = float(np.mean(predicted == true)), engine.folder / "confusion_matrix.png"
-        save_confusion_matrix(true, predicted.tolist(), f"{self._title}: {accuracy:.1%} of test clips", picture)
-        engine.run.attach(picture)
-        return accuracy
+    def _test(self, model: ActionRecognizer, engine: Engine) -> dict[str, float]:
+        true, probabilities = [str(clip.action) for clip in self._test_clips], model.predict_proba(self._test_clips)
+        predicted = model.classes_[probabilities.argmax(axis=1)]
+        accuracy = float(np.mean(predicted == true))
+        confusions, lags = engine.folder / "confusion_matrix.png", engine.folder / "lag_posteriors.png"
+        save_confusion_matrix(true, predicted.tolist(), f"{self._title}: {accuracy:.1%} of test clips", confusions)
+        save_lag_posteriors(dict(zip(model.classes_, map(lag_probabilities, model.bank_.actions), strict=True)), lags)
+        for picture in (confusions, lags):
+            engine.run.attach(picture)
+        error = calibration_error(probabilities.max(axis=1), predicted == true)
+        return {"test_accuracy": accuracy, "test_calibration_error": error}

@@ -3,38 +3,65 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kinetune.datasets.splits import RecognitionSplit, split_for_recognition
 from kinetune.datasets.store import ClipStore
+from kinetune.formats.locations import Location
+from kinetune.recognition.bank import Mapper
+from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.skeleton.clip import Clip
-from kinetune.sweep.trials import Report
+from kinetune.skeleton.layouts import Floats
+from kinetune.sweep.trials import Report, map_on_cluster
+
+
+class HeldOut(NamedTuple):
+    scores: Floats
+    truth: NDArray[np.intp]
+
+    def metrics(self) -> dict[str, float]:
+        right = Calibration.fit(*self).probabilities(self.scores)[np.arange(len(self.truth)), self.truth]
+        # A few people's accuracy moves in coarse steps and ties often; the probability given to the truth does not.
+        return {
+            "validation_accuracy": float(np.mean(self.scores.argmax(axis=1) == self.truth)),
+            "validation_likelihood": float(np.exp(np.log(np.maximum(right, 1e-3)).mean())),
+        }
 
 
 @dataclass(frozen=True)
 class RecognitionTrials:
-    shards: Path
-    project_2d: bool
+    shards: Location
+    test_cameras: tuple[str, ...]
+    parallel: bool
+
+    def read(self) -> tuple[list[Clip], RecognitionSplit]:
+        clips = ClipStore(self.shards).read(extras=["partner"])
+        return clips, split_for_recognition(clips, self.test_cameras)
 
     @lru_cache(maxsize=1)  # noqa: B019  a worker reads its data once for all its trials
-    def data(self) -> tuple[list[Clip], RecognitionSplit]:
-        clips = [clip.to_2d() if self.project_2d else clip for clip in ClipStore(self.shards).read()]
-        return clips, split_for_recognition(clips)
+    def training(self) -> tuple[list[Clip], list[list[int]]]:
+        """The training clips, and the folds as positions among them. A worker keeps no test clip."""
+        clips, split = self.read()
+        return [clips[n] for n in split.train], [np.searchsorted(split.train, fold).tolist() for fold in split.folds]
+
+    def held_out(self, config: RecognizerConfig) -> HeldOut:
+        return HeldOut(*ActionRecognizer(**dict(config)).held_out_scores(*self.training(), mapper=self._mapper))
 
     def validate(self, config: RecognizerConfig) -> Iterator[Report]:
-        """Stage one: accuracy on held-out training people, which is what can compare features and priors."""
-        clips, split = self.data()
-        correct = 0
-        for fold in split.folds:
-            model = ActionRecognizer(config).fit([clips[n] for n in sorted(set(split.train) - set(fold))])
-            correct += round(model.score([clips[n] for n in fold]) * len(fold))
-        yield Report({"validation_accuracy": correct / sum(map(len, split.folds))})
+        """Stage one: held-out training people, who alone can compare features and priors."""
+        yield Report(self.held_out(config).metrics())
 
     def fit(self, config: RecognizerConfig) -> Iterator[Report]:
         """Stage two: the ELBO on all training people, summed over actions."""
-        clips, split = self.data()
-        model = ActionRecognizer(config).fit([clips[n] for n in split.train])
+        model = ActionRecognizer(**dict(config)).fit(self.training()[0], mapper=self._mapper)
         *curve, (_, step, elbo) = [("elbo", n + 1, float(value)) for n, value in enumerate(model.elbo_history_)]
         yield Report({"elbo": elbo}, step, curves=curve, save=model.save)
+
+    @property
+    def _mapper(self) -> Mapper:
+        return map_on_cluster if self.parallel else map

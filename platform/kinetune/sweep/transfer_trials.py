@@ -17,6 +17,7 @@ from kinetune.evaluation.protocol import Protocol
 from kinetune.evaluation.referees import Referees, cache_referees
 from kinetune.evaluation.scores import TransferScores
 from kinetune.evaluation.selection import merit
+from kinetune.formats.locations import Location
 from kinetune.identity.config import JudgeConfig
 from kinetune.sweep.trials import RUNGS, Report, use_one_thread
 from kinetune.transfer.base import TransferModel
@@ -28,7 +29,7 @@ POINTS_PER_RUNG = 8
 
 @dataclass(frozen=True)
 class TransferTrials:
-    shards: Path
+    shards: Location
     split: TransferSplit
     referees: Path
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,6 +47,18 @@ def run_trial(point: Point, trial: Trial, space: Space, metric: str) -> None:
             if report.save:
                 report.save(Path(folder))
             tune.report(result, checkpoint=tune.Checkpoint.from_directory(folder) if report.save else None)
+
+
+def map_on_cluster(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """`map` as Ray tasks. Inside a trial, they run on the CPUs that the trial reserved."""
+    shared = ray.put(function)
+    return ray.get([_call.remote(shared, item) for item in items])
+
+
+@ray.remote
+def _call(function: Callable[[Any], Any], item: Any) -> Any:
+    use_one_thread()
+    return function(item)
 
 
 def use_one_thread() -> None:

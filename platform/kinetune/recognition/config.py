@@ -17,7 +17,7 @@ class RecognizerConfig(Schema):
     mirror: bool = Field(default=False, description="Also train on mirror images, for actions that have no side.")
     # Features
     recipe: Literal["dynamics", "paper"] = "dynamics"
-    frames: int = Field(default=32, ge=3, le=1024, description="Every clip is resampled to this length.")
+    frames: int = Field(default=40, ge=3, le=1024, description="Every clip is resampled to this length.")
     pacing: Share = Field(default=0.5, description="0 spaces those frames evenly in time, 1 evenly in movement.")
     amplitude_removed: Share = Field(default=0.6, description="0 keeps how large a movement is, 1 makes all equal.")
     mean_pose_removed: Share = 0.7

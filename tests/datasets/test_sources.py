@@ -115,9 +115,9 @@ def study(tmp_path):
     ],
     ids=["clean", "folder", "spreadsheet", "typed"],
 )
-def test_manifest(study, text):
+def test_manifest(study, text, tmp_path_factory):
     path = save(study / "manifest.csv", text)
-    for place in study, path, shutil.make_archive(study, "zip", study):
+    for place in study.parent, study, path, shutil.make_archive(tmp_path_factory.mktemp("zip") / "study", "zip", study):
         first, second, phone = read_clips(place)
         assert_body(first, BODY[:10])
         assert_body(second, BODY[14:20])
@@ -128,8 +128,9 @@ def test_manifest(study, text):
 
 def test_segments_count_frames_that_the_file_leaves_out(tmp_path):
     save(tmp_path / "late.json", files.coco_results(pixels("coco17"))[6:])
-    save(tmp_path / "manifest.csv", "path,action,start,end\nlate.json,wave,10,15\n")
-    assert_body(read_clips(tmp_path)[0], BODY[10:15])
+    early, late = read_clips(save(tmp_path / "labels.csv", "path,start,end\nlate.json,1,10\nlate.json,10,15\n"))
+    assert_body(early, np.concatenate([BODY[1:6] * np.nan, BODY[6:10]]))
+    assert_body(late, BODY[10:15])
 
 
 @pytest.mark.parametrize(
@@ -141,7 +142,7 @@ def test_segments_count_frames_that_the_file_leaves_out(tmp_path):
         ("0,10", "0.5,10", "line 2: start is 0.5, but counts frames"),
         ("0,10", "10,10", "line 2: end is not after start"),
         ("2,8,12", "0,10,0", "line 3: names the same frames"),
-        ("bo,wave", "bo,Wave", "line 4: the action 'Wave' is 'wave' further up"),
+        ("bo,wave", "bo,Wave", "the action 'Wave' is also written 'wave'"),
         ("1280,720", "1280,", "line 4: has only one of width and height"),
         ("0,10", "0,99", f"the recording has frames 0 to {FRAMES - 1} only"),
         ("phone.csv", "gone.csv", "gone.csv: cannot be opened"),

@@ -62,6 +62,13 @@ def test_someone_lying_down_does_not_turn_one_file_of_a_set(tmp_path):
     assert_body(read_clips(tmp_path, up="y")[0], lying)
 
 
+def test_kinect_joints_in_other_axes(tmp_path):
+    assert_body(read_clips(npy(tmp_path, staged("kinect20")[..., [0, 2, 1]] * (1, -1, 1)))[0], FACING_CAMERA)
+    assert_body(read_clips(npy(tmp_path, kinect("kinect20") * (-1, -1, 1)))[0], kinect("body15"))
+    lying = kinect("kinect20")[..., [0, 2, 1]] * (1, -1, 1) + (0, 2, 3)
+    np.testing.assert_allclose(read_clips(npy(tmp_path, lying))[0].joints, lying, atol=1e-5)
+
+
 def test_anyones_npz(tmp_path):
     np.savez(tmp_path / "pose.npz", keypoints=pixels("body25"), scores=np.full((FRAMES, 25), 0.8), fps=30)
     assert_body(read_clips(tmp_path / "pose.npz")[0], pixels("body15"))

@@ -23,9 +23,10 @@ def test_utd_mhad(tmp_path):
     assert labels(clip) == ("2", "clap", "test", "m")
 
 
-def test_msr_action3d_in_metres_and_on_screen(tmp_path):
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_msr_action3d_in_metres_and_on_screen(tmp_path, mirror):
     x, y, z = np.moveaxis(kinect(files.MSR_ORDER), 2, 0)
-    screen = np.stack([160 + 285.63 * x / z, 120 - 285.63 * y / z, 250 * z], axis=2)
+    screen = np.stack([160 + mirror * 285.63 * x / z, 120 - 285.63 * y / z, 250 * z], axis=2)
     [real] = read_clips(save(tmp_path / "a03_s05_e01_skeleton3D.txt", files.msr_text(kinect(files.MSR_ORDER))))
     [seen] = read_clips(save(tmp_path / "a03_s05_e01_skeleton.txt", files.msr_text(screen)))
     np.testing.assert_allclose(real.joints, kinect("kinect20"), atol=1e-5)

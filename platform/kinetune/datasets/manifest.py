@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import re
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
@@ -10,6 +11,7 @@ from kinetune.datasets.entries import Entry, Recording, Segment
 from kinetune.datasets.folders import SPLITS
 from kinetune.datasets.listing import tidy
 from kinetune.errors import UserError
+from kinetune.formats.columns import names_joints
 from kinetune.formats.file import File
 from kinetune.formats.options import ReadOptions
 from kinetune.formats.table import Table, read_table
@@ -31,16 +33,27 @@ Resolver = Callable[[str], dict[str, Recording]]
 
 
 def is_manifest(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv")) and "manifest" in name.rpartition("/")[2].lower()
+    return bool(re.search(r"(?<![a-z])manifest([^a-z/][^/]*)?\.[ct]sv$", name, re.IGNORECASE))
+
+
+def lists_recordings(file: File) -> bool:
+    """Whether a table of any name is a manifest: it has a column of paths, and none of joints."""
+    try:
+        return file.suffix in (".csv", ".tsv") and bool(read_table(file.read(), _is_header))
+    except (UserError, OSError):  # reading it as a recording will say what is wrong
+        return False
+
+
+def _is_header(header: list[str]) -> bool:
+    return "path" in map(_column, header) and not names_joints(header)
 
 
 def read_manifest(file: File, resolve: Resolver, options: ReadOptions) -> tuple[list[Entry], list[str]]:
     """The entries and notes. The caller names the file in errors."""
-    table = read_table(file.read(), lambda header: "path" in map(_column, header))
+    table = read_table(file.read(), _is_header)
     if table is None:
         raise UserError("has no column 'path'; start it with the header path,person,action")
     rows, notes = _rows(table)
-    _refuse_respellings(rows, table.lines)
     found: dict[tuple[str, ReadOptions], tuple[Recording, list[Segment]]] = {}
     first_lines: dict[object, int] = {}
     for line, row in zip(table.lines, rows, strict=True):
@@ -114,12 +127,3 @@ def _options(row: dict[str, Any], options: ReadOptions) -> ReadOptions:
     if "width" in row:
         own["size"] = row["width"], row["height"]
     return ReadOptions.check(dict(options) | own, "a value is wrong") if own else options
-
-
-def _refuse_respellings(rows: list[dict[str, Any]], lines: list[int]) -> None:
-    """`Ana` and `ana` would be two people, one of whom could test a model that was trained on the other."""
-    for label in "person", "action":
-        spellings: dict[str, str] = {}
-        for line, row in zip(lines, rows, strict=True):
-            if label in row and (first := spellings.setdefault(row[label].casefold(), row[label])) != row[label]:
-                raise UserError(f"line {line}: the {label} '{row[label]}' is '{first}' further up; spell them alike")

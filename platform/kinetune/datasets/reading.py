@@ -10,12 +10,14 @@ from typing import Any
 
 from kinetune.datasets.archives import is_archive
 from kinetune.datasets.entries import Entry, Segment
+from kinetune.datasets.listing import tidy
 from kinetune.datasets.sources import Source, discover
 from kinetune.datasets.summary import Summary
 from kinetune.errors import UserError
 from kinetune.formats.file import File, NotKeypointsError, check_size
 from kinetune.formats.files import read_file
 from kinetune.formats.options import ReadOptions
+from kinetune.settings import MAX_FRAMES
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
 
@@ -35,7 +37,7 @@ def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **
 
 def read_upload(file_name: str, data: bytes, options: ReadOptions | None = None) -> tuple[list[Clip], Summary]:
     """The clips in a stranger's file or zip archive. Nothing else on this machine is read, and nothing is kept."""
-    name = PurePosixPath(file_name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
+    name = PurePosixPath(tidy(file_name).replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
     with TemporaryDirectory() as folder:
         (path := Path(folder, name)).write_bytes(data)
         try:
@@ -78,19 +80,21 @@ def _segments(whole: Clip, entry: Entry, number: str, summary: Summary) -> Itera
     known = {name: value for name, value in entry.hints.items() if getattr(whole, name) is None}
     if entry.options.fps:
         known["fps"] = entry.options.fps / whole.history.frame_step
+    cleaned = None
     for segment in entry.segments:
         summary.tried += 1
         name = _name(entry, segment) + number
         try:
             # Cleaned before it is cut, so that a gap at a segment's edge is filled from both sides.
-            whole = clean(whole)
-            clip = replace(_cut(whole, segment), source=whole.source or name, **{**known, **segment.labels})
+            cleaned = cleaned or clean(whole)
+            clip = replace(_cut(cleaned, segment), source=whole.source or name, **{**known, **segment.labels})
         except UserError as error:
             summary.failed.append(f"{name}: {error}")
             continue
         if len(entry.segments) > 1:
             clip = replace(clip, take=segment.labels.get("take") or name)
-            whole = replace(whole, history=replace(whole.history, repairs={}))  # counted once
+            if cleaned.history.repairs:
+                cleaned = replace(cleaned, history=replace(cleaned.history, repairs={}))  # counted once
         summary.add(clip)
         yield clip
 
@@ -102,8 +106,8 @@ def _cut(clip: Clip, segment: Segment) -> Clip:
     # A file that starts later than frame 1 has left out its video's first frames, which still count.
     first = clip.history.first_frame if clip.history.first_frame > 1 else 0
     last = first + clip.frames * step
-    start, end = max(segment.start or 0, first), last if segment.end is None else segment.end
-    if not start < end <= last:
+    start, end = segment.start or 0, last if segment.end is None else segment.end
+    if not max(start, first) < end <= last or first - start > MAX_FRAMES:
         raise UserError(f"the recording has frames {first} to {last - 1} only; correct start and end in the manifest")
     return clean(clip.cut(-((first - start) // step), -((first - end) // step)))
 

@@ -13,7 +13,7 @@ from kinetune.datasets.benchmarks import find_benchmark, standard_files
 from kinetune.datasets.entries import Entry, Recording, Segment
 from kinetune.datasets.folders import label_by_folders
 from kinetune.datasets.listing import STORE_INFO_FILE, list_folder, tidy
-from kinetune.datasets.manifest import is_manifest, read_manifest
+from kinetune.datasets.manifest import is_manifest, lists_recordings, read_manifest
 from kinetune.datasets.recordings import find_recordings, recordings_in_archive, recordings_on_disk
 from kinetune.errors import UserError
 from kinetune.formats.file import File
@@ -56,7 +56,7 @@ def discover(path: os.PathLike[str] | str, options: ReadOptions | None = None) -
         return _from_files(root, _with_archives_opened(list_folder(root)), options, str(path))
     if is_archive(given.name):
         return _from_files(given, list_archive(given), options, str(path))
-    if is_manifest(given.name):
+    if is_manifest(given.name) or lists_recordings(File(str(given))):
         return _from_manifest(given.parent, File(str(given)), {}, options)
     entry = Entry(File(str(given)), tidy(os.fspath(path)), options)
     return Source(tidy(given.name), [entry])
@@ -74,6 +74,10 @@ def _with_archives_opened(files: dict[str, File]) -> dict[str, File]:
 
 
 def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown: str) -> Source:
+    # A manifest may lie in a folder that only wraps the data set.
+    wrapper = os.path.commonprefix(list(files)).rpartition("/")[0]  # noqa: RUF071
+    if wrapper and any(map(is_manifest, files)):
+        files = {name.removeprefix(f"{wrapper}/"): file for name, file in files.items()}
     if manifests := sorted(name for name in files if "/" not in name and is_manifest(name)):
         exact = [name for name in manifests if name.lower() == "manifest.csv"]
         if len(exact or manifests) > 1:
@@ -134,5 +138,5 @@ def _from_store(folder: Location, options: ReadOptions) -> Source:
     from kinetune.datasets.store import ClipStore  # pyarrow is slow to import
 
     info = ClipStore(folder).info
-    entries = [Entry(File(f"{folder}/{shard.file}"), shard.file, options) for shard in info.shards]
+    entries = [Entry(File(f"{folder}/{shard.file}"), shard.file, options) for shard in info.shards if shard.clips]
     return Source(info.name, entries, info.generated, info.transfer_test_people)

@@ -1,5 +1,6 @@
 """What a data set holds and what reading it did, counted clip by clip so that no clip need be kept."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Self
@@ -78,6 +79,15 @@ class Summary:
             raise UserError(lead + self.failed[0])
         if not self.clips:
             raise UserError((self.describe_notes() or ["there are no clips; check the path"])[0])
+        # `Ana` and `ana` would be two people, one of whom could test a model that was trained on the other.
+        for label, names in ("person", self.people), ("action", self.actions):
+            spellings: dict[str, str] = {}
+            for name in names:
+                plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+                if (first := spellings.setdefault(plain, name)) != name:
+                    raise UserError(
+                        f"the {label} '{name}' is also written '{first}'; spell them alike, or further apart"
+                    )
         for kind, axes in Counter(kind for kind, _ in self.inferred_ups).items():
             if axes > 1:
                 ups = ", ".join(f"{up} in {n}" for (own, up), n in self.inferred_ups.items() if own == kind)

@@ -32,7 +32,9 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     nodes, parents = _flatten(stored.Root)
     channels = sum(len(node.Channels) for node in nodes)
     values = np.array(text[header_end.end() :].split(), np.float64)
-    if not values.size or values.size != stored.FrameCount * channels or not np.isfinite(values).all():
+    frames, rest = divmod(values.size, max(channels, 1))
+    # Some exporters count frames from 0, and are out by one.
+    if not frames or rest or abs(frames - stored.FrameCount) > 1 or not np.isfinite(values).all():
         raise UserError(
             f"declares {stored.FrameCount} frames of {channels} channels, but holds "
             f"{np.isfinite(values).sum()} numbers; export it again"

@@ -44,7 +44,7 @@ class Columns:
         return None in self.values
 
 
-def is_header(header: list[str]) -> bool:
+def names_joints(header: list[str]) -> bool:
     return find_columns(tuple(header)) is not None
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kinetune.errors import UserError
 from kinetune.formats import own_csv, unstated
-from kinetune.formats.columns import CONFIDENCE, Columns, find_columns, is_header, unit_of
+from kinetune.formats.columns import CONFIDENCE, Columns, find_columns, names_joints, unit_of
 from kinetune.formats.detections import follow_person
 from kinetune.formats.file import File, NotKeypointsError
 from kinetune.formats.long_table import widen
@@ -27,7 +27,7 @@ _LABELS = ("person", "action", "take")
 
 
 def read(file: File, options: ReadOptions) -> list[Clip]:
-    table = read_table(file.read(), is_header)
+    table = read_table(file.read(), names_joints)
     if table is None or (columns := find_columns(tuple(table.header))) is None:
         raise NotKeypointsError(
             "has no header that names joints; use columns such as left_wrist_x and left_wrist_y, "

@@ -26,5 +26,5 @@ def labels(file_name: str) -> dict[str, Any]:
 def read(file: File, options: ReadOptions) -> list[Clip]:
     return [
         replace(clip, units="m", history=replace(clip.history, format=NAME), **labels(file.name))
-        for clip in csv_table.read(file, options)
+        for clip in csv_table.read(file, options.model_copy(update={"up": "y"}))
     ]

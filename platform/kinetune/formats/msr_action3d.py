@@ -21,6 +21,7 @@ ACTIONS = (
     "jogging", "tennis swing", "tennis serve", "golf swing", "pick up and throw",
 )  # fmt: skip
 _KINECT_ORDER = [6, 3, 2, 19, 0, 7, 9, 11, 1, 8, 10, 12, 4, 13, 15, 17, 5, 14, 16, 18]
+_LEFT_SHOULDER, _RIGHT_SHOULDER = 4, 8
 FPS = 15
 _MAX_METRES = 20
 # Kinect's nominal depth camera at 320 x 240.
@@ -49,5 +50,7 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     if on_screen := (joints[..., 2] > _MAX_METRES).mean() > (joints[..., 2] > 0).mean() / 2:
         # Undoing the projection gives a true shape in the unit of depth, whichever that is.
         joints[..., :2] = (joints[..., :2] - _CENTRE) * (1, -1) * joints[..., 2:] / _FOCAL_LENGTH
+        # Everyone faces the camera, so the shoulders show whether the screen is a mirror image.
+        joints[..., 0] *= -1 if (joints[:, _LEFT_SHOULDER, 0] - joints[:, _RIGHT_SHOULDER, 0]).sum() > 0 else 1
         history = history.noted("screen coordinates were turned into 3-D with a nominal 320x240 Kinect camera")
     return [Clip(joints, "kinect20", None if on_screen else "m", FPS, history=history, **labels(file.name))]

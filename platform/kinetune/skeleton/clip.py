@@ -78,8 +78,13 @@ class Clip:
         return replace(self, **self._arrays(lambda values: -values[..., :2] if values.ndim == 3 else values))
 
     def cut(self, start: int, end: int) -> Self:
-        """Frames `start` up to, but without, `end`."""
-        return replace(self, **self._arrays(lambda values: values[start:end]))
+        """Frames `start` up to, but without, `end`. Frames before the first show nobody."""
+
+        def window(values: Floats) -> Floats:
+            lead = np.full((max(-start, 0), *values.shape[1:]), np.nan if values.ndim == 3 else 0, np.float32)
+            return np.concatenate([lead, values[max(start, 0) : end]])
+
+        return replace(self, **self._arrays(window))
 
     def noted(self, *notes: str) -> Self:
         return replace(self, history=self.history.noted(*notes))

@@ -30,11 +30,11 @@ def turn_upright(joints: Floats, up: Up) -> Floats:
     return joints[..., order] * np.array(signs, np.float32)
 
 
-def orient(clip: Clip, up: Up | None) -> Clip:
+def orient(clip: Clip, up: Up | None, z_is_depth: bool = False) -> Clip:
     """For files that state no axes. Unless `up` is given, the Clip's own axes hold until the body clearly disagrees."""
     usual: Up = "y" if clip.axes == 3 else "-y"
     if up is None:
-        up = _up_axis(_body(clip), usual)
+        up = _up_axis(_body(clip), usual, z_is_depth or clip.axes == 2)
         clip = replace(clip, history=replace(clip.history, inferred_up=up))
         if up != usual:
             clip = clip.noted(f"the body stands along {up}, so that was taken as up; set it with --up")
@@ -70,7 +70,7 @@ def _body(clip: Clip) -> Floats:
     return convert_joints(np.where(lost_joints(clip.joints, layout)[..., None], np.nan, clip.joints), layout, BODY15)
 
 
-def _up_axis(body: Floats, usual: Up) -> Up:
+def _up_axis(body: Floats, usual: Up, only_y: bool) -> Up:
     hips, neck = body[:, BODY15.index("mid_hip")], body[:, BODY15.index("neck")]
     ankles = body[:, [BODY15.index(f"{side}_ankle") for side in _SIDES]].mean(axis=1)
     trunk, whole = _unit(neck - hips), _unit(neck - np.where(np.isnan(ankles), hips, ankles))
@@ -82,7 +82,7 @@ def _up_axis(body: Floats, usual: Up) -> Up:
 
     if not seen.any() or upright(usual) > 0.05:
         return usual
-    best = max((up for up in _TURNS if "z" not in up or body.shape[2] == 3), key=upright)
+    best = max((up for up in _TURNS if "y" in up or not only_y), key=upright)
     return best if upright(best) > 0.6 else usual
 
 

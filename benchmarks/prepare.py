@@ -1,8 +1,8 @@
 """`kinetune prepare` on generated NTU-sized files, beside line-by-line Python readers on the same cores.
 
-    python benchmarks/prepare.py FOLDER [--files 57000] [--peer-files 6000]
+    python benchmarks/prepare.py FOLDER [--files 57000] [--peer-files 3000]
 
-The files (about 14 GB for 57,000) are written to FOLDER once and kept. The command is timed whole: starting Python and
+The files (about 16 GB for 57,000) are written to FOLDER once and kept. The command is timed whole: starting Python and
 Ray, listing, reading, cleaning and writing shards. The peers only read, and drop what they read.
 """
 
@@ -132,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--files", type=int, default=57_000)
-    parser.add_argument("--peer-files", type=int, default=6_000, help="the peers' time is scaled up from this many")
+    parser.add_argument("--peer-files", type=int, default=3_000, help="the peers' time is scaled up from this many")
     arguments = parser.parse_args()
     paths, cores = generate(arguments.folder / "ntu", arguments.files), len(os.sched_getaffinity(0))
     for reader in read_usually, read_leanly:

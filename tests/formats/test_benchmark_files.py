@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.io import savemat
 
 import sample_files as files
 from kinetune import UserError, read_clips
+from kinetune.formats import matlab
 from kinetune.formats.ntu_scanner import scan
 from sample_files import FRAMES, assert_body, kinect, pixels, save
 
@@ -52,6 +56,16 @@ def test_penn_action(tmp_path):
     [clip] = read_clips(tmp_path)
     assert_body(clip, pixels("body15"), tolerance=0.6)
     assert (*labels(clip), clip.width) == (None, "squat", "test", "px", 1280)
+
+
+@given(
+    arrays(st.sampled_from(["f8", "f4", "u1", "i2", "u2", "i8"]), array_shapes(min_dims=2)),
+    st.text("aé b", min_size=1),
+    st.booleans(),
+)
+def test_the_matlab_reader_reads_what_scipy_writes(array, text, compressed):
+    savemat(stream := io.BytesIO(), {"cells": {"a": 1}, "array": array, "text": text}, do_compression=compressed)
+    np.testing.assert_equal(matlab.load(stream.getvalue()), {"array": array, "text": text})
 
 
 def test_kinder_gator(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 import sample_files as files
 from kinetune import Clip, UserError, read_clips
@@ -22,6 +23,12 @@ CLIP = Clip(pixels("body15", 8), "body15", "px", 30, "ana")
 def _npy(array):
     np.save(stream := io.BytesIO(), array)
     return stream.getvalue()
+
+
+def _mat(compressed):
+    joints = kinect(files.UTD_ORDER, 2).transpose(1, 2, 0)
+    savemat(stream := io.BytesIO(), {"d_skel": joints}, do_compression=compressed)
+    return b" " * 116 + stream.getvalue()[116:]  # without the date
 
 
 def _zip(name, data, compression=zipfile.ZIP_DEFLATED):
@@ -46,6 +53,8 @@ SOUND = {name: json.dumps(document) for name, document in DOCUMENTS.items()} | {
     "a01_s01_e01_skeleton3D.txt": files.msr_text(kinect(files.MSR_ORDER, 2)),
     "clip.skeleton": files.ntu_text([{1: pose, 2: pose + 1} for pose in kinect("kinect25", 2)]),
     "motion.bvh": files.bvh_text(),
+    "plain.mat": _mat(False),
+    "compressed.mat": _mat(True),
     "bare.npy": _npy(pixels("body25", 8)),
     "own.npz": npz.dump(CLIP),
     "own.parquet": parquet.dump(CLIP),
@@ -143,6 +152,15 @@ def test_damaged_yaml(folder, changes):
     except UserError as error:
         outcome = str(error).startswith(str(path)) or error
     assert not isinstance(outcome, Exception)
+
+
+@pytest.mark.parametrize("name", ["plain.mat", "own.parquet"])
+def test_no_single_byte_of_metadata_ends_the_process(folder, name):
+    """SciPy's and Arrow's readers both abort on some of these."""
+    sound = SOUND[name]
+    start = 128 if name.endswith("mat") else len(sound) - 8 - int.from_bytes(sound[-8:-4], "little")
+    for at in range(start, start + 400):
+        assert_clips_or_clear_error(save(folder / name, sound[:at] + bytes([sound[at] ^ 0x30]) + sound[at + 1 :]))
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -28,7 +28,7 @@ def list_archive(path: Path) -> dict[str, File]:
     packed = path.stat().st_size
     try:
         readable = str(path if path.suffix.lower() == ".zip" else _as_zip(path, packed))
-        members = [member for member in open_zip(readable).infolist() if not member.is_dir()]
+        members = [member for member in open_zip(readable).infolist() if not member.filename.endswith("/")]
     except (
         BadZipFile,
         tarfile.TarError,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from kinetune.errors import UserError
@@ -36,6 +37,12 @@ class Entry:
     @property
     def files(self) -> list[File]:
         return [self.recording] if isinstance(self.recording, File) else list(self.recording.values())
+
+    @property
+    def path(self) -> Path:
+        """What to pass to a command to read this recording: its file, its frames' folder, or its archive."""
+        file = self.files[0]
+        return Path(file.path) if isinstance(self.recording, File) or file.member else Path(file.path).parent
 
     @property
     def size(self) -> int:

@@ -30,7 +30,10 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     if not set(SCHEMA.names) <= set(stored.schema_arrow.names):
         raise NotKeypointsError("is not a Parquet file that kinetune wrote; export the table as CSV")
     native.check_version((stored.schema_arrow.metadata or {}).get(native.VERSION_KEY.encode(), b"1").decode())
-    groups = map(stored.metadata.row_group, range(stored.metadata.num_row_groups))
+    groups = [stored.metadata.row_group(index) for index in range(stored.metadata.num_row_groups)]
+    check_size(sum(group.total_byte_size for group in groups))
+    # This raises for damaged column metadata, where looking at the metadata would end the process.
+    stored.scan_contents()
     values = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
     check_size(4 * values, 2 * MAX_FILE_BYTES)
     return from_table(stored.read(SCHEMA.names, use_threads=False))

@@ -11,7 +11,7 @@ from kinetune.skeleton.history import History
 from kinetune.skeleton.layouts import PENN13
 
 NAME = "penn-action"
-VARIABLES = ("x", "y", "visibility", "action", "train", "dimensions")
+VARIABLE = "x"
 # Invisible joints are either usable guesses or parked within this many pixels of the corner.
 _CORNER = 2
 # A few files spell this action differently from the rest.
@@ -31,7 +31,7 @@ def read(variables: dict[str, Any], file_name: str) -> Clip:
     joints[parked] = np.nan
     known = labels(file_name)
     if "action" in variables:
-        action = str(variables["action"].item())
+        action = str(variables["action"])
         known["action"] = _SPELLINGS.get(action, action)
     if "train" in variables:
         known["split"] = "train" if variables["train"].item() == 1 else "test"

@@ -19,4 +19,4 @@ def interpret(clip: Clip, options: ReadOptions) -> Clip:
         clip = in_picture(clip, options, units="px" if options.size else clip.units)
     # A Kinect's z is the distance from the camera, also for someone who lies along it.
     from_kinect = clip.axes == 3 and clip.layout.startswith("kinect") and np.nanmin(clip.joints[..., 2]) > _NEAREST
-    return orient(clip, options.up, z_is_depth=from_kinect)
+    return orient(clip, options.up, z_is_depth=bool(from_kinect))

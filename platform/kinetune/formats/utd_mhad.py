@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from kinetune.errors import UserError
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.history import History
 
 NAME = "utd-mhad"
-VARIABLES = ("d_skel",)
+VARIABLE = "d_skel"
 _FILE_NAME = re.compile(r"a(\d+)_s(\d+)_t(\d+)_skeleton\.mat", re.IGNORECASE)
 ACTIONS = (
     "swipe left", "swipe right", "wave", "clap", "throw", "arm cross", "basketball shoot", "draw x",
@@ -34,8 +36,8 @@ def odd_people_train(person: int, action: str, take: int) -> dict[str, Any]:
 
 
 def read(variables: dict[str, Any], file_name: str) -> Clip:
-    skeleton = variables.get("d_skel")
-    if skeleton is None or skeleton.ndim != 3 or skeleton.shape[:2] != (20, 3):
+    skeleton = variables[VARIABLE]
+    if np.ndim(skeleton) != 3 or skeleton.shape[:2] != (20, 3):
         raise UserError("holds no 'd_skel' of shape (20, 3, frames); use UTD-MHAD's skeleton files")
     joints = skeleton.transpose(2, 0, 1)[:, _KINECT_ORDER]
     return Clip(joints, "kinect20", "m", 30, history=History(NAME), **labels(file_name))

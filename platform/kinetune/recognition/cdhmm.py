@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from kinetune.errors import UserError
 from kinetune.recognition.conjugate import NormalWishart
 from kinetune.recognition.initialisation import Start, first_components, first_counts, first_states
+from kinetune.recognition.insight import Path, Sample, best_path, lag_probabilities, sample
 from kinetune.recognition.moments import Frames
 from kinetune.recognition.posterior import ParameterPosterior, Prior
 from kinetune.recognition.scoring import Filter, Scorer, check_sequences
-from kinetune.recognition.insight import Path, Sample, best_path, lag_probabilities, sample
 from kinetune.skeleton.layouts import Floats
 
 MAX_JOINT_STATES = 2**20

@@ -61,6 +61,10 @@ def _pairs(*joints: tuple[str, str], sides: tuple[str, str] = ("left", "right"))
     return {f"{side}_{joint}": parent.replace("*", f"{side}_") for joint, parent in joints for side in sides}
 
 
+def _legs(attached_to: str) -> dict[str, str]:
+    return _limb("right", attached_to, "hip", "knee", "ankle") | _limb("left", attached_to, "hip", "knee", "ankle")
+
+
 def _toes(side: str) -> dict[str, str]:
     return {f"{side}_{joint}": f"{side}_ankle" for joint in ("big_toe", "small_toe", "heel")}
 
@@ -78,11 +82,7 @@ _FACE_AND_HANDS = {f"face_point_{point}": "nose" for point in range(68)} | {
 
 BODY15 = Layout(
     "body15",
-    {"head": "neck", "neck": "mid_hip"}
-    | _OPENPOSE_ARMS
-    | {"mid_hip": "mid_hip"}
-    | _limb("right", "mid_hip", "hip", "knee", "ankle")
-    | _limb("left", "mid_hip", "hip", "knee", "ankle"),
+    {"head": "neck", "neck": "mid_hip"} | _OPENPOSE_ARMS | {"mid_hip": "mid_hip"} | _legs("mid_hip"),
 )
 KINECT20 = Layout(
     "kinect20",
@@ -109,19 +109,11 @@ BODY25 = Layout(
 )
 COCO18 = Layout(
     "coco18",
-    {"nose": "neck", "neck": "neck"}
-    | _OPENPOSE_ARMS
-    | _limb("right", "neck", "hip", "knee", "ankle")
-    | _limb("left", "neck", "hip", "knee", "ankle")
-    | _pairs(*_FACE, sides=_RIGHT_FIRST),
+    {"nose": "neck", "neck": "neck"} | _OPENPOSE_ARMS | _legs("neck") | _pairs(*_FACE, sides=_RIGHT_FIRST),
 )
 MPI15 = Layout(
     "mpi15",
-    {"head_top": "neck", "neck": "chest"}
-    | _OPENPOSE_ARMS
-    | _limb("right", "chest", "hip", "knee", "ankle")
-    | _limb("left", "chest", "hip", "knee", "ankle")
-    | {"chest": "chest"},
+    {"head_top": "neck", "neck": "chest"} | _OPENPOSE_ARMS | _legs("chest") | {"chest": "chest"},
 )
 # Layouts with no joint on the trunk hang from the head, which keeps their trees symmetric.
 COCO17 = Layout("coco17", {"nose": "nose"} | _pairs(*_FACE, ("shoulder", "nose"), *_ARMS, ("hip", "*shoulder"), *_LEGS))
@@ -137,8 +129,7 @@ WHOLEBODY133 = Layout("wholebody133", COCO17.parent_of | _toes("left") | _toes("
 H36M17 = Layout(
     "h36m17",
     {"pelvis": "pelvis"}
-    | _limb("right", "pelvis", "hip", "knee", "ankle")
-    | _limb("left", "pelvis", "hip", "knee", "ankle")
+    | _legs("pelvis")
     | {"spine": "pelvis", "thorax": "spine", "nose": "thorax", "head_top": "nose"}
     | _limb("left", "thorax", "shoulder", "elbow", "wrist")
     | _limb("right", "thorax", "shoulder", "elbow", "wrist"),

@@ -1,12 +1,12 @@
 """BVH motion capture, as `kinect20` joints. bvhio reads the rig; all frames are then posed at once."""
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import bvhio
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -19,6 +19,9 @@ from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.history import History
 from kinetune.skeleton.layouts import KINECT20, Floats
 from kinetune.skeleton.orientation import orient
+
+with warnings.catch_warnings(action="ignore"):  # it imports PyGLM by a name that is going out of use
+    import bvhio
 
 MAX_RIG_JOINTS = 500
 _HEADER_END = re.compile(r"Frame Time:.*", re.IGNORECASE)

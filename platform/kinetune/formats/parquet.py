@@ -36,7 +36,10 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     stored.scan_contents()
     values = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
     check_size(4 * values, 2 * MAX_FILE_BYTES)
-    return from_table(stored.read(SCHEMA.names, use_threads=False))
+    table = stored.read(SCHEMA.names, use_threads=False).cast(SCHEMA)
+    for labels in table.select(native.LABELS).to_pylist():
+        native.Labels.check(labels, "a label is wrong")
+    return from_table(table)
 
 
 def dump(*clips: Clip) -> bytes:

@@ -98,6 +98,21 @@ def test_alphapose_and_coco_results(tmp_path, layout, picture, kind):
     assert_body(clip, BODY)
 
 
+def test_other_shapes_of_alphapose_and_coco_files(tmp_path):
+    results = files.coco_results(pixels("coco17"), int)
+    cmu = {f"{n}.jpg": {"bodies": [{"joints": p.ravel().tolist()}]} for n, p in enumerate(scored(pixels("coco18")))}
+    tracked = {f"{found['image_id']}.png": [{"keypoints": found["keypoints"], "idx": 1}] for found in results}
+    images = [{"id": 500 - n, "file_name": f"run_{n}.jpg"} for n in range(FRAMES)]
+    annotated = {"images": images, "annotations": [found | {"image_id": 500 - found["image_id"]} for found in results]}
+    for document in cmu, tracked, annotated, files.coco_results(pixels("mpii16")):
+        assert_body(read_clips(save(tmp_path / "results.json", document))[0], BODY)
+
+
+def test_openpose_3d(tmp_path):
+    frames = [[pose] for pose in scored(staged("body25") * (1, -1, -1))]
+    assert_body(read_clips(save_openpose(tmp_path, frames, key="pose_keypoints_3d"))[0], staged("body15") * (-1, 1, -1))
+
+
 def test_unrelated_pictures_are_no_video(tmp_path):
     results = files.coco_results(pixels("coco17"), lambda number: number**4)
     with pytest.raises(UserError, match="only 24 frames are there"):

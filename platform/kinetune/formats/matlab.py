@@ -39,7 +39,8 @@ def load(data: bytes) -> dict[str, Any]:
     """Arrays and texts by name. Cells, structs and the like are passed over."""
     if data[_HEADER_BYTES - 4 : _HEADER_BYTES] != b"\x00\x01IM":
         raise UserError("is not a MATLAB 5 file; save it with MATLAB's option -v7")
-    variables, unpacked = {}, 0
+    variables: dict[str, Any] = {}
+    unpacked = 0
     for kind, body in _elements(memoryview(data)[_HEADER_BYTES:]):
         if kind == _COMPRESSED:
             # Streams are not asked to end properly: four in Penn Action do not, though their data is whole.

@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.io import savemat
 
 import sample_files as files
 from kinetune import UserError, read_clips
+from kinetune.formats import matlab
 from kinetune.formats.ntu_scanner import scan
 from sample_files import FRAMES, assert_body, kinect, pixels, save
 
@@ -23,9 +27,10 @@ def test_utd_mhad(tmp_path):
     assert labels(clip) == ("2", "clap", "test", "m")
 
 
-def test_msr_action3d_in_metres_and_on_screen(tmp_path):
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_msr_action3d_in_metres_and_on_screen(tmp_path, mirror):
     x, y, z = np.moveaxis(kinect(files.MSR_ORDER), 2, 0)
-    screen = np.stack([160 + 285.63 * x / z, 120 - 285.63 * y / z, 250 * z], axis=2)
+    screen = np.stack([160 + mirror * 285.63 * x / z, 120 - 285.63 * y / z, 250 * z], axis=2)
     [real] = read_clips(save(tmp_path / "a03_s05_e01_skeleton3D.txt", files.msr_text(kinect(files.MSR_ORDER))))
     [seen] = read_clips(save(tmp_path / "a03_s05_e01_skeleton.txt", files.msr_text(screen)))
     np.testing.assert_allclose(real.joints, kinect("kinect20"), atol=1e-5)
@@ -51,6 +56,16 @@ def test_penn_action(tmp_path):
     [clip] = read_clips(tmp_path)
     assert_body(clip, pixels("body15"), tolerance=0.6)
     assert (*labels(clip), clip.width) == (None, "squat", "test", "px", 1280)
+
+
+@given(
+    arrays(st.sampled_from(["f8", "f4", "u1", "i2", "u2", "i8"]), array_shapes(min_dims=2)),
+    st.text("aé b", min_size=1),
+    st.booleans(),
+)
+def test_the_matlab_reader_reads_what_scipy_writes(array, text, compressed):
+    savemat(stream := io.BytesIO(), {"cells": {"a": 1}, "array": array, "text": text}, do_compression=compressed)
+    np.testing.assert_equal(matlab.load(stream.getvalue()), {"array": array, "text": text})
 
 
 def test_kinder_gator(tmp_path):

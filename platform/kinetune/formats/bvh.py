@@ -1,12 +1,12 @@
 """BVH motion capture, as `kinect20` joints. bvhio reads the rig; all frames are then posed at once."""
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import bvhio
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -20,6 +20,9 @@ from kinetune.skeleton.history import History
 from kinetune.skeleton.layouts import KINECT20, Floats
 from kinetune.skeleton.orientation import orient
 
+with warnings.catch_warnings(action="ignore"):  # it imports PyGLM by a name that is going out of use
+    import bvhio
+
 MAX_RIG_JOINTS = 500
 _HEADER_END = re.compile(r"Frame Time:.*", re.IGNORECASE)
 
@@ -32,7 +35,9 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     nodes, parents = _flatten(stored.Root)
     channels = sum(len(node.Channels) for node in nodes)
     values = np.array(text[header_end.end() :].split(), np.float64)
-    if not values.size or values.size != stored.FrameCount * channels or not np.isfinite(values).all():
+    frames, rest = divmod(values.size, max(channels, 1))
+    # Some exporters count frames from 0, and are out by one.
+    if not frames or rest or abs(frames - stored.FrameCount) > 1 or not np.isfinite(values).all():
         raise UserError(
             f"declares {stored.FrameCount} frames of {channels} channels, but holds "
             f"{np.isfinite(values).sum()} numbers; export it again"

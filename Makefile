@@ -17,10 +17,13 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Needs KINETUNE_TEST_DATA, and an idle machine.
-bench: $(INSTALLED)
-	$(BIN)/python benchmarks/sweep.py
-	$(BIN)/python benchmarks/fit.py
+# Needs KINETUNE_TEST_DATA and an idle machine. aeon wants an older numba, hence a second environment.
+bench:
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/pip install --quiet --quiet --editable '.[bench]'
+	rm -rf build/champions
+	set -e; for name in sweep accuracy paper robustness streaming fit size_search scale; do \
+		build/peers/bin/python benchmarks/$$name.py; done
 
 install: $(INSTALLED)
 

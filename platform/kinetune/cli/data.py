@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, err, out, print_json
+from kinetune.cli.output import AsJson, out, print_json, print_remarks, printable
 
 if TYPE_CHECKING:
     from kinetune.formats.options import ReadOptions
@@ -46,13 +46,13 @@ def inspect(path: Recordings, options: "ReadOptions", as_json: AsJson = False) -
         print_json({"name": source.name, "generated": source.generated, **facts, **remarks})
         return
     facts["axes"] = ", ".join(f"{axes}-D" for axes in sorted(summary.axes))
-    out.print(_printable(source.name) + (" (generated)" if source.generated else ""))
+    out.print(printable(source.name) + (" (generated)" if source.generated else ""))
     for name, value in (facts | {"people": _listed(summary.people), "actions": _listed(summary.actions)}).items():
-        out.print(_printable(f"  {name:<8} {value}"))
+        out.print(printable(f"  {name:<8} {value}"))
     repairs = [f"{count} {repair}" for repair, count in summary.repairs.items()]
     for title, lines in ("Repaired", repairs or ["nothing"]), ("Notes", notes), ("Skipped", summary.skipped):
         if lines:
-            out.print(title, *(f"  {_printable(line)}" for line in lines), sep="\n")
+            out.print(title, *(f"  {printable(line)}" for line in lines), sep="\n")
 
 
 @reads_recordings
@@ -108,14 +108,6 @@ def demo(
     out.print(f"{people * motions * takes} generated clips are in {folder}")
 
 
-def print_remarks(notes: Iterable[str], skipped: Iterable[str]) -> None:
-    """What reading assumed and left out, on standard error."""
-    for note in notes:
-        err.print(f"Note: {_printable(note)}")
-    for reason in skipped:
-        err.print(f"Skipped {_printable(reason)}")
-
-
 def _conclude(clips: int, place: object, as_json: bool, notes: Iterable[str], skipped: list[str], **more: Any) -> None:
     if as_json:
         print_json({"clips": clips, "skipped": skipped, "notes": list(notes), **more})
@@ -133,8 +125,3 @@ def _ray_session() -> AbstractContextManager[None]:
 def _listed(counts: Counter[str]) -> str:
     names = ", ".join(list(counts)[:_LABELS_SHOWN]) + (", ..." if len(counts) > _LABELS_SHOWN else "")
     return f"{len(counts)} ({names})" if counts else "not labelled"
-
-
-def _printable(text: str) -> str:
-    """Labels and file names are users' text, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kinetune.cli.data import _printable as printable
-from kinetune.cli.data import print_remarks
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, Name, err, out, print_json
+from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import typer
 
 from kinetune.cli import data, inference, servers, sweep
-from kinetune.cli.output import err
+from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
 
@@ -36,7 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="kinetune")
     except (UserError, OSError) as error:
-        err.print(f"Error: {error}")
+        err.print(f"Error: {printable(str(error))}")
         sys.exit(2)
 
 

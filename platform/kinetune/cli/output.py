@@ -1,6 +1,7 @@
 """What every command shares: the consoles and the common options."""
 
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -16,3 +17,16 @@ Name = Annotated[str, typer.Option("--name", help="Keeps this project's experime
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_remarks(notes: Iterable[str], skipped: Iterable[str]) -> None:
+    """What reading assumed and left out, on standard error."""
+    for note in notes:
+        err.print(f"Note: {printable(note)}")
+    for reason in skipped:
+        err.print(f"Skipped {printable(reason)}")
+
+
+def printable(text: str) -> str:
+    """Labels and file names are users' text, and must not steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -9,8 +9,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from kinetune.cli.data import print_remarks
-from kinetune.cli.output import out
+from kinetune.cli.output import out, print_remarks
 from kinetune.datasets.sources import Source
 from kinetune.settings import DEFAULT_NAME
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 from scipy.linalg import solve
 
 from kinetune.errors import UserError
 from kinetune.skeleton.cleaning import interpolate_gaps
 from kinetune.skeleton.clip import Clip
-from kinetune.skeleton.geometry import bone_vectors, resample, turn
+from kinetune.skeleton.geometry import resample, turn
 from kinetune.skeleton.layouts import Floats, Layout
 
 TINY = 1e-12
@@ -31,7 +34,7 @@ class Body:
     @classmethod
     def fit(cls, clips: Sequence[Clip], layout: Layout) -> Self:
         samples = np.array([resample(interpolate_gaps(clip.joints), _FITTED_FRAMES) for clip in clips], float)
-        lengths = np.linalg.norm(bone_vectors(samples, layout), axis=-1).mean(axis=1)
+        lengths = np.array([_mean_bone_lengths(joints, layout.parents) for joints in samples])
         typical = np.nansum(lengths, axis=0) / np.maximum((~np.isnan(lengths)).sum(axis=0), 1)
         size = samples[0, 0].size
         body = cls(layout, typical / max(typical.sum(), TINY), np.zeros(samples.shape[2:]), np.eye(size))
@@ -43,21 +46,30 @@ class Body:
         return body
 
     def poses(self, clip: Clip, partnered: bool) -> Floats:
-        """(frames, joints, axes) relative to the root, whose own slot holds its path. A partner's joints follow."""
+        """(frames, joints, axes) relative to the root, whose own slot holds its path. A partner's joints follow.
+
+        3-D poses are turned to face the camera.
+        """
         joints = interpolate_gaps(clip.joints).astype(float)
         scale = self._scale(joints)
         joints = self._completed(joints * scale)
-        root = joints[:, self.layout.root, None]
-        poses = joints - root
-        poses[:, self.layout.root] = root[:, 0] - root.mean(axis=0)
         if partnered:
-            other = np.nan * poses if clip.partner is None else interpolate_gaps(clip.partner) * scale - root
-            poses = np.hstack([poses, np.nan_to_num(other)])
-        return self._facing_the_camera(poses) if clip.axes == 3 else poses
+            other = np.nan * joints if clip.partner is None else interpolate_gaps(clip.partner) * scale
+            joints = np.hstack([joints, other])
+        poses = _from_root(joints, self.layout.root)
+        if clip.axes == 2:
+            return poses
+        x, _, z = (self._left_to_right @ poses[:, : len(self.layout.joints)]).sum(axis=0)
+        return turn(poses, -np.arctan2(z, x))
+
+    @cached_property
+    def _left_to_right(self) -> Floats:
+        """Weights on the joints that add up the lines across the shoulders and the hips."""
+        signs = {"right_shoulder": 1.0, "right_hip": 1.0, "left_shoulder": -1.0, "left_hip": -1.0}
+        return np.array([signs.get(joint, 0.0) for joint in self.layout.joints])
 
     def _scale(self, joints: Floats) -> float:
-        bones = bone_vectors(joints, self.layout)
-        lengths = np.sqrt(np.einsum("tja,tja->tj", bones, bones)).mean(axis=0)
+        lengths = _mean_bone_lengths(joints, self.layout.parents)
         seen = lengths > 0
         if seen.any():
             return self.bone_lengths[seen].sum() / lengths[seen].sum()
@@ -84,7 +96,29 @@ class Body:
         deviations[:, hidden] = deviations[:, ~hidden] @ gain
         return deviations.reshape(joints.shape) + self.mean_pose + centre
 
-    def _facing_the_camera(self, poses: Floats) -> Floats:
-        girdles = [self.layout.index(f"{side}_{joint}") for side in ("right", "left") for joint in ("shoulder", "hip")]
-        x, _, z = np.array([1.0, 1, -1, -1]) @ poses[:, girdles].sum(axis=0)
-        return turn(poses, -np.arctan2(z, x))
+
+# NumPy is slow along an axis of two or three, and these run for every clip and every window of a stream.
+@njit(cache=True)
+def _mean_bone_lengths(joints: Floats, parents: NDArray[np.intp]) -> Floats:
+    lengths = np.zeros(len(parents))
+    for pose in joints:
+        for joint, parent in enumerate(parents):
+            squared = 0.0
+            for axis in range(pose.shape[1]):
+                squared += (pose[joint, axis] - pose[parent, axis]) ** 2
+            lengths[joint] += np.sqrt(squared) / len(joints)
+    return lengths
+
+
+@njit(cache=True)
+def _from_root(joints: Floats, root: int) -> Floats:
+    """An absent partner's joints become zeros."""
+    frames, count, axes = joints.shape
+    poses = np.empty((frames, count, axes))
+    for axis in range(axes):
+        middle = joints[:, root, axis].mean()
+        for frame in range(frames):
+            for joint in range(count):
+                offset = joints[frame, joint, axis] - (middle if joint == root else joints[frame, root, axis])
+                poses[frame, joint, axis] = 0.0 if np.isnan(offset) else offset
+    return poses

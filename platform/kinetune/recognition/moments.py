@@ -58,7 +58,7 @@ class Frames:
         placed = self._place(weights).T
         result = np.concatenate([self._fetch(terms @ placed) for _, terms in self._blocks()], dtype=float)
         if not self.complete:
-            marginalise(self.values, self._missing, _quadratics(weights), result)
+            marginalise(self.values, self._missing, quadratics(weights), result)
         return result
 
     def moments(self, responsibilities: Floats, weights: Floats | None = None) -> Floats:
@@ -71,7 +71,7 @@ class Frames:
         placed = self._place(responsibilities)
         moments = self._fetch(sum(placed[rows].T @ terms for rows, terms in self._blocks()))
         if not self.complete and weights is not None:
-            halves = missing_moments(self.values, self._missing, _quadratics(weights), responsibilities)
+            halves = missing_moments(self.values, self._missing, quadratics(weights), responsibilities)
             rows, columns = packed_indices(self.values.shape[1])
             moments += halves[:, rows, columns] + halves[:, columns, rows]
         return moments
@@ -85,7 +85,7 @@ class Frames:
             yield rows, self._terms(rows)
 
     def _terms(self, rows: slice) -> Any:
-        return self._place(_quadratic_terms(self.values[rows].astype(self._dtype, copy=False)))
+        return self._place(quadratic_terms(self.values[rows].astype(self._dtype, copy=False)))
 
     def _place(self, array: Floats) -> Any:
         if self._device is None:
@@ -98,14 +98,14 @@ class Frames:
         return array if self._device is None else array.cpu().numpy()
 
 
-def _quadratics(weights: Floats) -> Floats:
+def quadratics(weights: Floats) -> Floats:
     """The symmetric Q for which u' Q u = weights . pack(u u')."""
     upper = unpack(weights)
     return (upper + upper.swapaxes(-1, -2)) / 2
 
 
 @njit(cache=True, fastmath=True)
-def _quadratic_terms(values: Floats) -> Floats:
+def quadratic_terms(values: Floats) -> Floats:
     frames, size = values.shape
     terms = np.empty((frames, (size + 1) * (size + 2) // 2), values.dtype)
     for frame in range(frames):

@@ -1,6 +1,7 @@
 """Predictive log densities: of whole sequences under several models, and of a live one frame by frame."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,6 +10,7 @@ from kinetune.errors import UserError
 from kinetune.recognition.forward_backward import Forward
 from kinetune.recognition.moments import Frames
 from kinetune.recognition.posterior import ParameterPosterior, state_likelihoods
+from kinetune.recognition.screening import Screen
 from kinetune.skeleton.layouts import Floats
 
 
@@ -21,34 +23,37 @@ class Scorer:
     def __init__(self, posteriors: Sequence[ParameterPosterior], dtype: DTypeLike = float) -> None:
         self._centre, self._size, self._dtype = posteriors[0].prior.centre, posteriors[0].moments.shape[:2], dtype
         self._chains = [posterior.expected.chains for posterior in posteriors]
-        emissions = np.concatenate([posterior.expected.emissions for posterior in posteriors])
-        self._emissions = np.asfortranarray(emissions, dtype)
+        self._posteriors = posteriors
+        self._emissions = np.concatenate([posterior.expected.emissions for posterior in posteriors], dtype=dtype)
 
     def scores(self, sequences: Iterable[Floats]) -> Floats:
         """(sequences, models)."""
-        rows = []
-        for likelihoods, offsets in map(self._likelihoods, sequences):
-            rows.append(offsets + [Forward(c).advance(each) for c, each in zip(self._chains, likelihoods, strict=True)])
+        rows = [self._score(Frames([each], self._centre, self._dtype), 0, len(self._chains)) for each in sequences]
         return np.array(rows).reshape(-1, len(self._chains))
 
     def best(self, sequence: Floats) -> tuple[int, float]:
-        """The model with the highest score, and that score, found without running most of the recursions."""
-        likelihoods, offsets = self._likelihoods(sequence)
-        # Path weights add up to at most 1, so no model beats its best component in every frame.
-        ceilings = offsets + len(sequence) * np.log(self._size[1])
+        """The model with the highest score, and that score. Models are scored only until none left can be higher."""
+        frames = Frames([sequence], self._centre, self._dtype)
+        screened = frames.complete and len(self._chains) > 1
+        ceilings = self._screen.ceilings(frames.values) if screened else np.full(len(self._chains), np.inf)
         best, highest = 0, -np.inf
         for model in np.argsort(-ceilings).tolist():
             if ceilings[model] < highest:
                 break
-            score = offsets[model] + Forward(self._chains[model]).advance(likelihoods[model])
-            if score > highest:
+            if (score := self._score(frames, model, model + 1)[0]) > highest:
                 best, highest = model, score
         return best, highest
 
-    def _likelihoods(self, sequence: Floats) -> tuple[Floats, Floats]:
-        frames = Frames([sequence], self._centre, self._dtype)
-        likelihoods, offsets, _ = state_likelihoods(frames, self._emissions, *self._size)
-        return likelihoods, offsets.sum(axis=1)
+    @cached_property
+    def _screen(self) -> Screen:
+        emissions = np.concatenate([posterior.expected.emissions for posterior in self._posteriors])
+        return Screen(emissions, len(self._chains), self._size[1], self._dtype)
+
+    def _score(self, frames: Frames, first: int, end: int) -> Floats:
+        each = self._size[0] * self._size[1]
+        likelihoods, offsets, _ = state_likelihoods(frames, self._emissions[first * each : end * each], *self._size)
+        pairs = zip(self._chains[first:end], likelihoods, strict=True)
+        return offsets.sum(axis=1) + [Forward(chains).advance(rows) for chains, rows in pairs]
 
 
 class Filter:

@@ -42,6 +42,10 @@ class FrontEnd:
         clock = _CLOCK_RANGE * (np.arange(len(projected)) * (2 / (len(projected) - 1)) - 1)
         return np.concatenate([projected, clock[:, None]], axis=1)
 
+    def movement(self, clip: Clip) -> float:
+        """How far the joints stray from their mean pose, as a share of the skeleton."""
+        return float(np.sqrt(self.body.poses(clip, self.partnered).var(axis=0).sum()))
+
     def to_arrays(self) -> Arrays:
         body = {name: getattr(self.body, name) for name in ("bone_lengths", "mean_pose", "covariance")}
         return body | {"partnered": np.array(self.partnered), "centre": self.centre, "projection": self.projection}

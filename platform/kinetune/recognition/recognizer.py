@@ -60,10 +60,11 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         sample = [copy for row in np.sort(some).tolist() for copy in training_copies(clips[row])]
         partnered = any(clip.partner is not None for clip in clips)
         self.front_end_ = FrontEnd.fit(sample, get_layout(self.layout_), partnered, config)
-        groups = [[clips[row] for row in np.flatnonzero(labels == action)] for action in self.classes_]
+        groups = [[clips[row] for row in np.flatnonzero(labels == action).tolist()] for action in self.classes_]
         self.bank_ = Bank.fit(groups, partial(_sequences, training_copies, self.front_end_), config, mapper)
         seconds = [clip.frames / (clip.fps or USUAL_FPS) for clip in clips]
         self.durations_, self.calibration_ = np.quantile(seconds, [0.02, 0.5, 0.98]), Calibration()
+        self.least_movement_ = float(np.quantile([self.front_end_.movement(clip) for clip in sample], 0.02))
         return self
 
     def held_out_scores(
@@ -91,6 +92,12 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         self.calibration_ = Calibration.fit(*self.held_out_scores(clips, folds, y))
         return self
 
+    def prepare(self, clip: Clip) -> Clip:
+        """The clip cleaned, in the model's layout and axes."""
+        self.check_input(clip)
+        clip = clean(clip).to_layout(self.layout_)
+        return clip.to_2d() if self.axes_ == 2 else clip
+
     def check_input(self, clip: Clip) -> None:
         if not hasattr(self, "bank_"):
             raise NotFittedError("this ActionRecognizer is not fitted yet; call fit first")
@@ -100,9 +107,8 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
 
     def features(self, clip: Clip) -> Floats:
         """The (frames, features) that the HMMs see."""
-        self.check_input(clip)
-        clip = clean(clip).to_layout(self.layout_)
-        return self.front_end_.transform(clip.to_2d() if self.axes_ == 2 else clip)
+        prepared = self.prepare(clip)
+        return self.front_end_.transform(prepared)
 
     def decision_function(self, clips: Iterable[Clip]) -> Floats:
         """(clips, actions): the log of how many times closer each action fits than motion in general."""
@@ -146,6 +152,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
             "axes": self.axes_,
             "actions": self.classes_.tolist(),
             "durations": self.durations_.tolist(),
+            "least_movement": self.least_movement_,
             "calibration": self.calibration_._asdict(),
         }
         arrays = nest("front_end", self.front_end_.to_arrays()) | nest("bank", self.bank_.to_arrays())
@@ -159,6 +166,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         model.layout_, model.axes_ = description["layout"], description["axes"]
         model.classes_, model.durations_ = np.array(description["actions"]), np.array(description["durations"])
         model.calibration_ = Calibration(**description["calibration"])
+        model.least_movement_ = description["least_movement"]
         model.front_end_ = FrontEnd.from_arrays(unnest("front_end", arrays), get_layout(model.layout_), config)
         model.bank_ = Bank.from_arrays(unnest("bank", arrays), len(model.classes_))
         return model

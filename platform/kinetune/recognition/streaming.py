@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 HOPS_PER_ACTION = 12
 WINDOW_LENGTHS = 8
+STILLNESS = 0.5  # of the movement in the calmest training clips
 MAX_FPS = 1000
 
 
@@ -85,6 +86,16 @@ class Stream:
             cover = cover.before
         return segments[::-1]
 
+    def _features(self, window: Clip) -> Floats | None:
+        """None if nobody is in view, or if they keep still: the features would magnify the sensor's noise."""
+        front_end = self._recognizer.front_end_
+        try:
+            window = self._recognizer.prepare(window)
+            moves = front_end.movement(window) >= STILLNESS * self._recognizer.least_movement_
+        except UserError:
+            return None
+        return front_end.transform(window) if moves else None
+
     def _extended(self, step: int) -> _Cover:
         """The best cover up to now, `step` frames after the last one."""
         recognizer, best, found = self._recognizer, self._covers[-1].gain, None
@@ -92,9 +103,8 @@ class Stream:
         for hops in (hops for hops in self._lengths if hops <= len(self._covers)):
             length = (hops - 1) * self._hop + step
             partner = None if np.isnan(others[-length:]).all() else others[-length:]
-            try:
-                features = recognizer.features(Clip(joints[-length:], self._layout, partner=partner))
-            except UserError:  # nobody was in view
+            features = self._features(Clip(joints[-length:], self._layout, partner=partner))
+            if features is None:
                 continue
             excess = recognizer.bank_.best_score(features) - recognizer.calibration_.least_score
             if (gain := self._covers[-hops].gain + length * excess) > best:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from kinetune import UserError
+from kinetune import ActionRecognizer, UserError
 from kinetune.cluster.session import private_cluster
 from kinetune.datasets.store import DataSetInfo
 from kinetune.sweep.engine import Engine, Search
@@ -68,3 +68,8 @@ def test_a_trial_with_several_cpus_spreads_its_work_over_other_processes(engine)
     assert outcome.metrics == {"elsewhere": 3}
     with pytest.raises(UserError, match="asks for 3 CPUs but the cluster has 2"):
         engine.search(Search("too wide", over(), trial, "elsewhere", 1, cpus=3))
+
+
+def test_actions_fitted_across_the_cluster_give_the_same_model(cluster, demo_clips):
+    alone, spread = (ActionRecognizer().fit(demo_clips[:24], mapper=mapper) for mapper in (map, map_on_cluster))
+    assert spread.elbo_history_ == pytest.approx(alone.elbo_history_, rel=1e-9)

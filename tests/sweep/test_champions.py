@@ -2,11 +2,13 @@
 
 import pytest
 
+from commands import free_port
 from kinetune import UserError
 from kinetune.datasets.store import DataSetInfo
 from kinetune.sweep.champions import Contender, crown
 from kinetune.tracking.registry import Registry
 from kinetune.tracking.runs import sweep_run
+from kinetune.tracking.ui import ui_server
 from kinetune.transfer.limb_scaling import LimbScaling
 
 pytestmark = pytest.mark.ray
@@ -68,3 +70,13 @@ def test_an_unknown_version_or_name_is_a_users_error(enter):
         Registry().version("kinetune-transfer", 9)
     with pytest.raises(UserError, match="cannot be a name"):
         enter("lab", worse, project="x' OR name LIKE '%")
+
+
+def test_a_tracking_server_serves_as_well_as_the_embedded_store(enter, monkeypatch, tmp_path):
+    port = free_port()
+    with ui_server(port):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+        monkeypatch.setenv("KINETUNE_HOME", str(tmp_path / "another machine"))
+        enter("lab", worse)
+        assert enter("lab", better)["promoted"]  # which needs the holder's files from the server
+        assert champion() == 2

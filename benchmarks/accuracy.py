@@ -19,20 +19,18 @@ from kinetune.skeleton.cleaning import interpolate_gaps
 from kinetune.skeleton.geometry import resample, root_relative
 from kinetune.skeleton.layouts import get_layout
 
-EXPORT = """
-import sys
-from kinetune.tracking.registry import Registry
-registry = Registry()
-registry.read(registry.holder("kinetune-recognition")).write(sys.argv[1])
-"""
-
 
 def sweep(name: str) -> None:
     with TemporaryDirectory() as home:
         environment = os.environ | {"KINETUNE_HOME": home}
         command = ["-m", "kinetune", "sweep", "--only", "recognition", "--data", data_folder(name)]
         subprocess.run([sys.executable, *command], env=environment, check=True, stdout=sys.stderr)
-        subprocess.run([sys.executable, "-c", EXPORT, model_folder(name)], env=environment, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "kinetune", "export", "kinetune-recognition", model_folder(name)],
+            env=environment,
+            check=True,
+            stdout=sys.stderr,
+        )
 
 
 def series(clips: list[Clip]) -> np.ndarray:

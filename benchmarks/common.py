@@ -56,8 +56,8 @@ def model_folder(name: str) -> Path:
     return Path(__file__).parents[1] / "build" / "champions" / name
 
 
-def classify(make_model: Callable[[], CDHMM], train: list, labels: np.ndarray, test: list) -> tuple[np.ndarray, float]:
-    """With one bare CDHMM per action: the test sequences' labels, and the summed ELBO."""
+def classify(make_model: Callable[[], CDHMM], train: list, labels: np.ndarray, test: list) -> np.ndarray:
+    """With one bare CDHMM per action: the test sequences' labels."""
     models = [make_model().fit(group) for group in by_action(train, labels)]
     scores = np.column_stack([model.score_samples(test) for model in models])
-    return np.unique(labels)[scores.argmax(axis=1)], sum(model.elbo_history_[-1] for model in models)
+    return np.unique(labels)[scores.argmax(axis=1)]

@@ -26,10 +26,17 @@ def ours(group: np.ndarray, mixtures: int = 1) -> object:
 
 
 def hmmlearn_variational(group: np.ndarray, states: int = STATES) -> VariationalGaussianHMM:
+    # From its own start it gives NaN, as a state has fewer frames than features. So it gets kinetune's start and prior.
     size = group.shape[2]
-    # With its default prior, its covariances go singular on these features.
-    prior = {"dof_prior": size + 301, "scale_prior": np.tile(60 * np.eye(size), (states, 1, 1))}
-    model = VariationalGaussianHMM(states, "full", n_iter=ITERATIONS, tol=-np.inf, random_state=0, **prior)
+    slices = [part.reshape(-1, size) for part in np.array_split(group, states, axis=1)]
+    model = VariationalGaussianHMM(states, "full", n_iter=ITERATIONS, tol=-np.inf, init_params="st", random_state=0)
+    model.means_prior_, model.means_posterior_ = np.zeros((states, size)), np.array([x.mean(axis=0) for x in slices])
+    model.beta_prior_, model.dof_prior_ = np.full(states, 0.25), np.full(states, size + 301.0)
+    model.beta_posterior_, model.dof_posterior_ = (
+        prior + len(slices[0]) for prior in (model.beta_prior_, model.dof_prior_)
+    )
+    model.scale_prior_ = np.tile(60 * np.eye(size), (states, 1, 1))
+    model.scale_posterior_ = model.scale_prior_ + [len(x) * np.cov(x.T) for x in slices]
     return model.fit(np.concatenate(group), list(map(len, group)))
 
 
@@ -49,7 +56,7 @@ def pomegranate(group: np.ndarray) -> object:
     slices = [part.reshape(-1, group.shape[2]) for part in np.array_split(group.astype(np.float32), STATES, axis=1)]
     # It has no prior, and its covariances go singular unless they move slowly from a sound start.
     states = [Normal(part.mean(axis=0), np.eye(part.shape[1], dtype=np.float32), inertia=0.8) for part in slices]
-    return DenseHMM(states, max_iter=ITERATIONS, tol=-np.inf).fit(torch.tensor(group, dtype=torch.float32))
+    return DenseHMM(states, max_iter=ITERATIONS, tol=0).fit(torch.tensor(group, dtype=torch.float32))
 
 
 def dynamax(group: np.ndarray, compiled: dict = {}) -> object:  # noqa: B006
@@ -90,7 +97,7 @@ def main() -> None:
         "hmmlearn GMMHMM, 2 mixtures": (hmmlearn_mixtures, 2),
     }
     if "--hmmlearn-only" not in sys.argv:
-        peers |= {"pomegranate": (pomegranate, 1), "dynamax": (dynamax, 1)}
+        peers |= {"pomegranate": (pomegranate, 1), "dynamax, compiled beforehand": (dynamax, 1)}
     print(f"{groups[0].shape[2]} features, {STATES} states, {ITERATIONS} iterations")
     row("Work", "Peer", "Peer's time", "kinetune", "Ratio")
     compare_fits(f"Fit UTD-MHAD's {len(groups)} models", groups, peers)

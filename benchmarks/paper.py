@@ -1,5 +1,6 @@
 """The VB-CD-HMM paper's recipe at K = 1, 2 and 3: on raw data, and on the features that its authors published."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +22,11 @@ def main() -> None:
         train, test = (
             np.split(stored[f"{part}_frames"], stored[f"{part}_lengths"].cumsum()[:-1]) for part in ("train", "test")
         )
-        accuracies = []
-        for lag in LAGS:
-            predicted, _ = classify(
-                lambda k=lag: CDHMM(STATES, MIXTURES, k, random_state=0), train, stored["train_labels"], test
-            )
-            accuracies.append(f"{100 * np.mean(predicted == stored['test_labels']):.1f}")
-        row("The authors' own", name, *accuracies)
+        # The paper leaves the prior's scale open. It can be worth one frame, or D + 2 as the degrees of freedom are.
+        for title, strength in ("The authors' own", 1), ("The same, broad prior", train[0].shape[1] + 2):
+            makers = (partial(CDHMM, STATES, MIXTURES, lag, random_state=0, variance_strength=strength) for lag in LAGS)
+            hits = (classify(make, train, stored["train_labels"], test) == stored["test_labels"] for make in makers)
+            row(title, name, *(f"{100 * each.mean():.1f}" for each in hits))
     for name in SETS:
         train, test, _ = load(name)
         paper = dict(recipe) | {

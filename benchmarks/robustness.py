@@ -41,7 +41,7 @@ def unknown_auroc(model: ActionRecognizer, train: list[Clip], test: list[Clip]) 
     for part in range(4):
         unknown = set(np.random.default_rng(0).permutation(model.classes_)[part::4])
         fitted = clone(model).fit([clip for clip in train if clip.action not in unknown])
-        standing = familiarity(fitted.decision_function(test))
+        standing = familiarity(fitted.action_scores(test))
         areas.append(roc_auc_score([clip.action not in unknown for clip in test], standing))
     return np.mean(areas)
 

@@ -85,13 +85,14 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
 
 
 def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
-    (scores,) = model.decision_function([clip])
+    (scores,) = model.action_scores([clip])
     probabilities = model.calibration_.probabilities(scores)
     best, *others = (
         {"action": model.classes_[n].item(), "probability": float(probabilities[n])}
         for n in np.argsort(-probabilities, kind="stable")[: 1 + RUNNERS_UP]
     )
-    return best | {"unknown": bool(model.calibration_.is_unknown(scores)), "runners_up": others}
+    calibrated = model.calibration_.least_familiarity is not None
+    return best | {"unknown": bool(model.calibration_.is_unknown(scores)) if calibrated else None, "runners_up": others}
 
 
 def transfer_answer(model: TransferModel, source: Clip, targets: list[Clip], factors: Any = None) -> dict[str, Any]:

@@ -28,5 +28,5 @@ def _describe(problem: Any) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         return f"unknown key '{key}'; remove it or check its spelling"
-    message = problem["msg"].removeprefix("Value error, ")
+    message = problem["msg"].removeprefix("Value error, ").partition(" or instance of")[0]
     return f"{key}: {message}" if key else message

@@ -25,7 +25,7 @@ def test_place_units_camera_angle_and_build_do_not_matter(recognizer, unseen):
     clip = unseen[0]
     moved = clip.with_joints(1000 * clip.joints + 500)
     turned = clip.with_joints(turn(clip.joints, 2.0))
-    assert_allclose(recognizer.decision_function([moved, turned]), recognizer.decision_function([clip] * 2), atol=1e-3)
+    assert_allclose(recognizer.action_scores([moved, turned]), recognizer.action_scores([clip] * 2), atol=1e-3)
     rebuilt = clip.with_joints(scale_bones(clip.joints, np.random.default_rng(0).uniform(0.7, 1.4, 20), KINECT20))
     assert recognizer.predict([rebuilt]) == [clip.action]
 
@@ -39,7 +39,7 @@ def test_gaps_and_a_joint_that_is_never_seen_are_bridged(recognizer, unseen):
 
 def test_a_saved_model_gives_the_same_scores(recognizer, unseen, tmp_path):
     recognizer.save(tmp_path / "model")
-    assert_array_equal(load_model(tmp_path / "model").decision_function(unseen), recognizer.decision_function(unseen))
+    assert_array_equal(load_model(tmp_path / "model").action_scores(unseen), recognizer.action_scores(unseen))
 
 
 def test_a_model_from_a_newer_release_is_refused(recognizer, tmp_path):
@@ -122,6 +122,8 @@ def test_an_unseen_dance_is_unknown_after_calibration(demo_clips, unseen, tmp_pa
     folds = [range(start, start + 20) for start in range(0, len(known), 20)]
     ActionRecognizer().fit(known).calibrate(known, folds).save(tmp_path)
     assert load_model(tmp_path).is_unknown(unseen).tolist() == [clip.action == "dance-6" for clip in unseen]
+    noise = [Clip(joints, "kinect20") for joints in np.random.default_rng(0).normal(size=(10, 50, 20, 3))]
+    assert load_model(tmp_path).is_unknown(noise).all()
 
 
 def test_scikit_learn_can_validate_and_search_it(demo_clips):
@@ -135,6 +137,35 @@ def test_scikit_learn_can_validate_and_search_it(demo_clips):
     assert search.best_estimator_.bank_.actions[0].moments.shape[0] == search.best_params_["n_states"]
     with pytest.raises(ValueError, match="n_stats"):
         ActionRecognizer(n_stats=3)
+
+
+def test_mixed_layouts_train_on_the_joints_that_all_have(demo_clips):
+    clips = [*demo_clips[:23], demo_clips[23].to_layout("body15")]
+    model = ActionRecognizer().fit(clips)
+    assert (model.layout_, model.axes_, model.score(demo_clips[-12:])) == ("body15", 3, 1)
+    with pytest.raises(UserError, match="project_2d"):
+        ActionRecognizer().fit([*clips, clips[0].to_2d()])
+
+
+def test_an_uncalibrated_model_does_not_guess_at_unknown(recognizer, unseen):
+    with pytest.raises(UserError, match="calibrate first"):
+        recognizer.is_unknown(unseen)
+
+
+def test_one_clip_none_and_arrays(recognizer, unseen):
+    assert recognizer.predict(unseen[0]) == [unseen[0].action]
+    assert recognizer.predict_proba([]).shape == (0, 6)
+    with pytest.raises(UserError, match=r"Clip\(joints, layout\)"):
+        recognizer.predict([unseen[0].joints])
+
+
+def test_folds_come_as_positions_or_from_a_splitter(demo_clips):
+    clips = [clip for clip in demo_clips[:24] if clip.action in ("dance-1", "dance-2")]
+    pairs, model = list(GroupKFold(2).split(clips, groups=[clip.person for clip in clips])), ActionRecognizer()
+    assert_array_equal(model.held_out_scores(clips, pairs)[0], model.held_out_scores(clips, [p[1] for p in pairs])[0])
+    assert cross_val_score(model, clips, [clip.action for clip in clips], cv=pairs, scoring="roc_auc").min() == 1
+    with pytest.raises(UserError, match="some, but not all"):
+        model.calibrate(clips, [range(len(clips))])
 
 
 def test_unlabelled_clips_are_refused(demo_clips):

@@ -87,6 +87,16 @@ def test_an_npy_body_takes_its_layout_from_the_query(client, demo_clips):
     assert "layout" in client.post("/v1/recognize?layout=coco17", content=array.getvalue()).json()["detail"]
 
 
+def test_a_remedy_is_given_in_the_terms_of_http(client):
+    np.save(array := io.BytesIO(), np.random.default_rng(0).normal(size=(9, 17, 3)))
+    assert (
+        "pass ?layout=coco17 or ?layout=h36m17"
+        in client.post("/v1/recognize", content=array.getvalue()).json()["detail"]
+    )
+    named = client.post("/v1/recognize", files={"file": ("a.npy", array.getvalue())}, data={"layout": "h36m17"})
+    assert "that h36m17 lacks" in named.json()["detail"]
+
+
 def test_a_missing_champion_says_what_to_do(recognizer):
     response = TestClient(create_api({"recognition": Served(recognizer, "r", 1)})).post("/v1/transfer", json={})
     assert response.status_code == 404

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import httpx
 import mlflow
@@ -13,6 +14,7 @@ from PIL import Image
 from commands import QUICK, User, free_port
 from kinetune import read_clips
 from kinetune.datasets.demo import DemoSet
+from kinetune.formats.files import write_file
 
 pytestmark = pytest.mark.ray
 MEASURES = {"id_score", "id_score_ceiling", "target_rank1", "content_retention", "paired_error"}
@@ -94,7 +96,12 @@ def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
     ranked = pyfunc("identity@champion").predict({"probe": clip, "gallery": gallery})["people"]
     assert [match["person"] for match in ranked] == ["five", "six"]
 
-    assert user.json("recognize", user.source)["results"][0]["probability"] == pytest.approx(recognised["probability"])
+    assert user.run("export", "kinetune-recognition", "exported").returncode == 0
+    results = user.json("recognize", user.source.parent, "--model", "exported")["results"]
+    assert (results[0]["file"], results[0]["probability"]) == (
+        str(user.source),
+        pytest.approx(recognised["probability"]),
+    )
     assert user.json("transfer", user.source, user.target, "--out", "moved.npz")["projected"]
     assert_allclose(read_clips(user.folder / "moved.npz")[0].joints, transferred["joints"], atol=1e-6)
 
@@ -130,6 +137,23 @@ def test_when_all_trials_fail_no_champion_changes(user):
     assert Counter(run.info.status for run in user.runs("doomed"))["FAILED"] == 2 + 1
 
 
+def test_a_mixed_data_set_without_people_gets_a_recogniser_and_says_what_it_did(user):
+    for clip in DemoSet(people=4, motions=2, takes=2).clips():
+        seen = clip.to_2d().to_layout("body15") if clip.person == "person-2" else clip
+        write_file(replace(seen, person=None), user.folder / f"mixed/{clip.action}/{clip.person}-{clip.take}.csv")
+    (user.folder / "mixed/dance-1/broken.csv").write_text("")
+    result = user.run("sweep", "--data", "mixed", "--config", QUICK, "--name", "mixed")
+    assert result.returncode == 0, result.stderr
+    for line in (
+        "Recognition: 100.0%",
+        "not of people",
+        "recogniser is 2-D",
+        "Transfer skipped",
+        "broken.csv: is empty",
+    ):
+        assert line in result.stdout + result.stderr
+
+
 def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
     before = user.aliases()
     (user.folder / "long.yaml").write_text("recognition: {features: {trials: 5000}}")
@@ -146,6 +170,7 @@ def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
         (["sweep", "--config", "typo.yaml"], "typo.yaml: unknown key 'sede'"),
         (["sweep", "--config", "absent.yaml"], "absent.yaml"),
         (["recognize", "dances/person-1/dance-1/take-1.npz", "--model", "dances"], "not a saved kinetune model"),
+        (["promote", "kinetune-recognition", "1", "--alias", "latest"], "cannot set the alias 'latest'"),
         (["serve", "--name", "other", "--port", str(free_port())], "no champions"),
     ],
 )

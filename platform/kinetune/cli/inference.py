@@ -1,5 +1,6 @@
 """Commands that use or choose a trained model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,9 +65,13 @@ def transfer(
 ) -> None:
     """Have the target person perform the source's motion."""
     from kinetune.drawing.animation import save_animation
-    from kinetune.formats.files import write_file
+    from kinetune.formats.files import WRITERS, write_file
     from kinetune.skeleton.layouts import BODY15
 
+    if result.suffix.lower() not in ("", ".gif", *WRITERS):
+        raise UserError(
+            f"{result}: cannot write '{result.suffix}' files; use one of .gif, {', '.join(WRITERS)}, or a folder"
+        )
     motion, *others = _read([source], options)
     if others:
         raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
@@ -106,16 +111,39 @@ def promote(
         out.print(f"{model} version {version} is now @{alias}")
 
 
+def export(
+    model: Annotated[str, typer.Argument(help="A registered model, such as kinetune-recognition.")],
+    folder: Annotated[Path, typer.Argument(help="A new folder.")],
+    alias: Annotated[str, typer.Option(help="Whose holder to take.")] = "champion",
+) -> None:
+    """Copy a champion to a folder, for --model and load_model."""
+    from kinetune.formats.files import new_folder
+    from kinetune.tracking.registry import Registry
+
+    registry = Registry()
+    if (holder := registry.holder(model, alias)) is None:
+        raise UserError(f"there is no {model}@{alias}; `kinetune ui` shows the registry")
+    with new_folder(folder) as staging:
+        registry.read(holder).write(staging)
+    out.print(f"{model} version {holder.number} is in {folder}")
+
+
 def _read(paths: list[str], options: "ReadOptions") -> list["Clip"]:
     from kinetune.datasets.reading import read_source
     from kinetune.datasets.sources import discover
 
     found = []
     for path in paths:
-        clips, summary = read_source(discover(path, options))
+        clips, summary = read_source(source := discover(path, options))
         print_remarks(summary.describe_notes(), summary.skipped)
-        found += clips
+        folder = Path(path).is_dir() or source.entries[0].files[0].member
+        found += [replace(clip, source=_within(path, clip.source, len(clips))) for clip in clips] if folder else clips
     return found
+
+
+def _within(folder: str, name: str | None, clips: int) -> str:
+    """Pose estimators give every output the same name, so only the folder tells them apart."""
+    return folder if clips == 1 else f"{folder.rstrip('/')}/{name}"
 
 
 def _load(folder: Path | None, project: str, task: str, method: str) -> Any:
@@ -129,5 +157,7 @@ def _load(folder: Path | None, project: str, task: str, method: str) -> Any:
 
     registry = Registry()
     if (champion := registry.holder(model_name(project, task))) is None:
-        raise UserError(f"{model_name(project, task)} has no champion; run `kinetune sweep`, or pass --model")
+        raise UserError(
+            f"{model_name(project, task)} has no champion; run `kinetune sweep --name {project}`, or pass --model"
+        )
     return build_model(registry.read(champion))

@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Tune, track and serve": [sweep.sweep, servers.ui, servers.serve, servers.cluster],
-    "Use a model": [inference.recognize, inference.transfer, inference.promote],
+    "Use a model": [inference.recognize, inference.transfer, inference.promote, inference.export],
     "Data": [data.inspect, data.convert, data.prepare, data.demo],
 }
 for panel, commands in COMMANDS.items():
@@ -45,4 +45,5 @@ def _silence_libraries() -> None:
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore")
     warnings.filterwarnings("default", module="kinetune", category=UserWarning)
+    warnings.filterwarnings("ignore", "Glyph")  # a figure's font lacks a letter of some label
     warnings.showwarning = lambda message, *details, **more: err.print(f"Warning: {message}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kinetune.cli.output import Name, out
+from kinetune.cli.output import Name, out, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME, home, tracking_uri
 
@@ -25,12 +25,14 @@ def serve(port: Port = 8000, name: Name = DEFAULT_NAME) -> None:
 def ui(port: Port = 5000) -> None:
     """Open the MLflow UI on the sweeps' runs and models."""
     from kinetune.tracking.connection import is_server
-    from kinetune.tracking.ui import ui_server
+    from kinetune.tracking.ui import run_pages, ui_server
 
     if is_server():
         out.print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {tracking_uri()}")
         return
     with ui_server(port) as server:
+        for experiment, page in run_pages(port).items():
+            out.print(printable(f"Runs of {experiment}: {page}"))
         out.print(f"The MLflow UI is at http://127.0.0.1:{port} (Ctrl-C stops it)")
         server.wait()
     raise UserError(f"the MLflow server stopped; {home() / 'ui.log'} says why")

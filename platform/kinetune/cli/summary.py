@@ -9,11 +9,11 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from kinetune.cli.output import out, print_remarks
+from kinetune.cli.output import out, print_remarks, printable
 from kinetune.datasets.sources import Source
 from kinetune.settings import DEFAULT_NAME
 
-SKIPPED_SHOWN = 10
+SKIPPED_SHOWN = PEOPLE_SHOWN = 10
 _NAMES = {"idpres": "IDPres", "limb_scaling": "Limb scaling"}
 
 
@@ -25,7 +25,12 @@ def print_summary(summary: dict[str, Any], project: str, source: Source) -> None
     if recognition := summary.get("recognition"):
         size = "states: {n_states}, mixtures: {n_mixtures}".format(**recognition["settings"])
         out.print(f"\nRecognition: {recognition['test_accuracy']:.1%} of {recognition['test_clips']} clips ({size})")
+        if people := recognition["test_people"]:
+            out.print(
+                printable(f"Tested on: {', '.join(people[:PEOPLE_SHOWN])}{', ...' * (len(people) > PEOPLE_SHOWN)}")
+            )
         out.print(f"Validation: {recognition['validation_accuracy']:.1%} on {recognition['validation']}")
+        print_remarks(recognition["notes"], [])
     if transfer := summary.get("transfer"):
         _print_transfer(transfer)
     out.print()
@@ -54,6 +59,10 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
             style="bold" if kind == winner else None,
         )
     out.print(table)
+    if any(transfer[kind]["id_score"] > transfer[kind]["id_score_ceiling"] for kind in _NAMES):
+        out.print(
+            f"The ceiling is real clips' Rank-1 less chance; on {transfer['test_probes']} probes, noise can pass it."
+        )
 
 
 def _print_next_steps(summary: dict[str, Any], project: str, source: Source) -> None:

@@ -11,6 +11,7 @@ from kinetune.recognition.cdhmm import CDHMM
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.posterior import ParameterPosterior
 from kinetune.recognition.scoring import Scorer
+from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.layouts import Floats
 
 Example = TypeVar("Example")
@@ -85,6 +86,7 @@ def action_model(config: RecognizerConfig, copies: float = 1) -> CDHMM:
     )
 
 
+@one_thread
 def _fit_one(
     examples: Sequence[Example], to_sequences: Callable[[Example], list[Floats]], config: RecognizerConfig
 ) -> CDHMM:

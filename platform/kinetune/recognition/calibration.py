@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from kinetune.errors import UserError
 from kinetune.skeleton.layouts import Floats
 
 FALSE_UNKNOWN_RATE = 0.02
@@ -18,7 +19,7 @@ class Calibration(NamedTuple):
     """For a bank's scores, (clips, actions). The defaults are rough values for a model that was not calibrated."""
 
     temperature: float = 0.05
-    least_familiarity: float = 0.0  # below it, a clip is unknown
+    least_familiarity: float | None = None  # below it, a clip is unknown; no value suits all data
     least_score: float = -0.2  # below it, a stretch of a stream is no action
 
     @classmethod
@@ -36,6 +37,8 @@ class Calibration(NamedTuple):
         return cls(float(temperature), *lowest.tolist())
 
     def is_unknown(self, scores: Floats) -> NDArray[np.bool_]:
+        if self.least_familiarity is None:
+            raise UserError("only a calibrated model can tell what is unknown; call calibrate first")
         return familiarity(scores) < self.least_familiarity
 
     def probabilities(self, scores: Floats) -> Floats:

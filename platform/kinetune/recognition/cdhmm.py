@@ -16,6 +16,7 @@ from kinetune.recognition.insight import Path, Sample, best_path, lag_probabilit
 from kinetune.recognition.moments import Frames
 from kinetune.recognition.posterior import ParameterPosterior, Prior
 from kinetune.recognition.scoring import Filter, Scorer, check_sequences
+from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.layouts import Floats
 
 MAX_JOINT_STATES = 2**20
@@ -77,6 +78,7 @@ class CDHMM(BaseEstimator):
         self.variance_strength = variance_strength
         self.device = device
 
+    @one_thread
     def fit(self, sequences: Sequence[ArrayLike], y: None = None) -> Self:
         """Fit to a list of (frames, features) arrays."""
         self._check_parameters()
@@ -93,6 +95,7 @@ class CDHMM(BaseEstimator):
         self.posterior_, self.elbo_history_, self.n_features_in_ = posterior, np.array(history), len(prior.centre)
         return self
 
+    @one_thread
     def score_samples(self, sequences: Sequence[ArrayLike]) -> Floats:
         """The paper's predictive log density of each sequence."""
         check_is_fitted(self)

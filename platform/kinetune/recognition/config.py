@@ -2,15 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from kinetune.schema import Schema
+from kinetune.skeleton.layouts import get_layout
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class RecognizerConfig(Schema):
     # Input
+    layout: str | None = Field(default=None, description="The joints to train on. None: as many as all clips have.")
     project_2d: bool = Field(
         default=False, description="Train on 2-D views of 3-D clips, to label pose estimators' output."
     )
@@ -41,3 +43,8 @@ class RecognizerConfig(Schema):
     max_iter: int = Field(default=5, ge=1)
     tol: float = Field(default=1e-3, ge=0)
     seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @field_validator("layout")
+    @classmethod
+    def _known_layout(cls, name: str | None) -> str | None:
+        return name and get_layout(name).name

@@ -1,6 +1,5 @@
 """Action recognition from raw joints: one VB-CD-HMM per action behind a shared front end."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,10 +18,11 @@ from kinetune.recognition.bank import Bank, Mapper
 from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.front_end import FrontEnd
+from kinetune.recognition.inputs import check_fits, common_layout, held_out_rows, labels_of
 from kinetune.recognition.streaming import Segment, Stream
+from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.cleaning import clean
-from kinetune.skeleton.clip import Clip
-from kinetune.skeleton.conversion import convert_joints
+from kinetune.skeleton.clip import Clip, as_clips
 from kinetune.skeleton.layouts import BODY15, Floats, get_layout
 
 FRONT_END_CLIPS = 1000  # more would change its means and covariances by next to nothing
@@ -48,12 +48,15 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name, None) for name in self._get_param_names()}
 
+    @one_thread
     def fit(self, clips: Sequence[Clip], y: Sequence[Any] | None = None, mapper: Mapper = map) -> Self:
         """`y` defaults to the clips' own actions. Pass a pool's `map` to fit the actions in parallel."""
-        config, labels = RecognizerConfig.check(self.get_params(), "ActionRecognizer"), _labels(clips, y)
+        config, labels = RecognizerConfig.check(self.get_params(), "ActionRecognizer"), labels_of(clips, y)
+        if len({clip.axes for clip in clips}) > 1 and not config.project_2d:
+            raise UserError("some clips are 2-D and some 3-D; set project_2d=True to train one 2-D model on all")
         # Every pose estimator has body15's joints.
-        self.layout_ = BODY15.name if config.project_2d else Counter(c.layout for c in clips).most_common(1)[0][0]
-        self.axes_ = 2 if config.project_2d else min(clip.axes for clip in clips)
+        self.layout_ = config.layout or (BODY15.name if config.project_2d else common_layout(clips))
+        self.axes_ = 2 if config.project_2d else clips[0].axes
         self.classes_ = np.unique(labels)
         training_copies = partial(_training_copies, layout=self.layout_, axes=self.axes_, config=config)
         some = np.random.default_rng(config.seed).permutation(len(clips))[:FRONT_END_CLIPS]
@@ -70,70 +73,60 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
     def held_out_scores(
         self,
         clips: Sequence[Clip],
-        folds: Iterable[Sequence[int]],
+        folds: Iterable[Any],
         y: Sequence[Any] | None = None,
         mapper: Mapper = map,
     ) -> tuple[Floats, NDArray[np.intp]]:
         """Each fold's scores under a copy fitted on the other clips, and the columns of its true actions."""
-        labels = _labels(clips, y)
+        labels = labels_of(clips, y)
         actions, truth = np.unique(labels, return_inverse=True)
-        blocks: list[Floats] = []
-        rows: list[int] = []
-        for fold in folds:
+        blocks, held_out = [], held_out_rows(folds, len(clips))
+        for fold in held_out:
             rest = np.setdiff1d(np.arange(len(clips)), fold)
             model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper)
             blocks.append(np.full((len(fold), len(actions)), -np.inf))
-            blocks[-1][:, np.searchsorted(actions, model.classes_)] = model.decision_function([clips[n] for n in fold])
-            rows += fold
-        return np.concatenate(blocks), truth[rows]
+            blocks[-1][:, np.searchsorted(actions, model.classes_)] = model.action_scores([clips[n] for n in fold])
+        return np.concatenate(blocks), truth[np.concatenate(held_out)]
 
-    def calibrate(self, clips: Sequence[Clip], folds: Iterable[Sequence[int]], y: Sequence[Any] | None = None) -> Self:
+    def calibrate(self, clips: Sequence[Clip], folds: Iterable[Any], y: Sequence[Any] | None = None) -> Self:
         """Sets the probabilities' temperature and the threshold for unknown. Each fold should hold whole people."""
         self.calibration_ = Calibration.fit(*self.held_out_scores(clips, folds, y))
         return self
 
     def prepare(self, clip: Clip) -> Clip:
         """The clip cleaned, in the model's layout and axes."""
-        self.check_input(clip)
+        check_fits(clip, self._fitted().layout_, self.axes_)
         clip = clean(clip).to_layout(self.layout_)
         return clip.to_2d() if self.axes_ == 2 else clip
 
-    def check_input(self, clip: Clip) -> None:
-        if not hasattr(self, "bank_"):
-            raise NotFittedError("this ActionRecognizer is not fitted yet; call fit first")
-        if clip.axes < self.axes_:
-            raise UserError("this model needs 3-D joints but the clip is 2-D; sweep with --project-2d for 2-D input")
-        convert_joints(clip.joints[:1], get_layout(clip.layout), get_layout(self.layout_))  # names any that it lacks
-
     def features(self, clip: Clip) -> Floats:
         """The (frames, features) that the HMMs see."""
-        prepared = self.prepare(clip)
-        return self.front_end_.transform(prepared)
+        return self._fitted().front_end_.transform(self.prepare(clip))
 
-    def decision_function(self, clips: Iterable[Clip]) -> Floats:
+    @one_thread
+    def action_scores(self, clips: Iterable[Clip]) -> Floats:
         """(clips, actions): the log of how many times closer each action fits than motion in general."""
-        return np.array([self.bank_.scores(sequence) for sequence in map(self.features, clips)])
+        scores = [self.bank_.scores(sequence) for sequence in map(self.features, as_clips(clips))]
+        return np.reshape(scores, (-1, len(self.classes_)))
 
     def predict_proba(self, clips: Iterable[Clip]) -> Floats:
-        scores = self.decision_function(clips)
-        return self.calibration_.probabilities(scores)
+        return self._fitted().calibration_.probabilities(self.action_scores(clips))
 
+    @one_thread
     def predict(self, clips: Iterable[Clip]) -> NDArray[Any]:
-        best = [self.bank_.best(sequence)[0] for sequence in map(self.features, clips)]
-        return self.classes_[best]
+        return self._fitted().classes_[[self.bank_.best(self.features(clip))[0] for clip in as_clips(clips)]]
 
     def is_unknown(self, clips: Iterable[Clip]) -> NDArray[np.bool_]:
         """Whether each clip is unlike every action."""
-        scores = self.decision_function(clips)
-        return self.calibration_.is_unknown(scores)
+        return self._fitted().calibration_.is_unknown(self.action_scores(clips))
 
     def score(self, clips: Sequence[Clip], y: Sequence[Any] | None = None) -> float:
         """Accuracy."""
-        return float(np.mean(self.predict(clips) == _labels(clips, y)))
+        return float(np.mean(self.predict(clips) == labels_of(clips, y)))
 
     def stream(self, layout: str | None = None, fps: float = USUAL_FPS) -> Stream:
         """Labels frames as they arrive."""
-        return Stream(self, layout or self.layout_, fps)
+        return Stream(self._fitted(), layout or self.layout_, fps)
 
     def segment(self, clip: Clip) -> list[Segment]:
         """Cuts a long recording into actions. Stretches that are like none of them are left out."""
@@ -147,7 +140,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
 
     def save(self, folder: Path | str) -> None:
         description = {
-            "config": self.front_end_.config.model_dump(),
+            "config": self._fitted().front_end_.config.model_dump(),
             "layout": self.layout_,
             "axes": self.axes_,
             "actions": self.classes_.tolist(),
@@ -171,6 +164,11 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         model.bank_ = Bank.from_arrays(unnest("bank", arrays), len(model.classes_))
         return model
 
+    def _fitted(self) -> Self:
+        if not hasattr(self, "bank_"):
+            raise NotFittedError("this ActionRecognizer is not fitted yet; call fit first")
+        return self
+
 
 def _training_copies(clip: Clip, layout: str, axes: int, config: RecognizerConfig) -> list[Clip]:
     return copies(replace(clean(clip), confidence=None).to_layout(layout), axes, config)
@@ -178,10 +176,3 @@ def _training_copies(clip: Clip, layout: str, axes: int, config: RecognizerConfi
 
 def _sequences(training_copies: Callable[[Clip], list[Clip]], front_end: FrontEnd, clip: Clip) -> list[Floats]:
     return [front_end.transform(copy) for copy in training_copies(clip)]
-
-
-def _labels(clips: Sequence[Clip], y: Sequence[Any] | None) -> NDArray[Any]:
-    labels = [clip.action for clip in clips] if y is None else list(y)
-    if not labels or len(labels) != len(clips) or any(label is None for label in labels):
-        raise UserError("every clip needs an action; pass labelled clips, or one label per clip as y")
-    return np.array(labels)

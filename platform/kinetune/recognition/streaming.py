@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinetune.errors import UserError
+from kinetune.recognition.inputs import check_fits
+from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats
 
@@ -61,7 +63,7 @@ class Stream:
         frames = np.array(joints, float, ndmin=3)
         others = np.full(frames.shape, np.nan) if partner is None else np.array(partner, float, ndmin=3)
         clip = Clip(frames, self._layout, partner=others)
-        self._recognizer.check_input(clip)
+        check_fits(clip, self._recognizer.layout_, self._recognizer.axes_)
         if self._recent and self._recent[-1][0].shape != clip.joints.shape[1:]:
             raise UserError("the stream changed between 2-D and 3-D joints; start a new one")
         for pair in zip(clip.joints, others, strict=True):
@@ -73,7 +75,7 @@ class Stream:
 
     @property
     def probabilities(self) -> Floats | None:
-        """Of each action, for the latest segment."""
+        """Of each action, for the latest segment; None before the first."""
         return self._covers[-1].probabilities
 
     def finish(self) -> list[Segment]:
@@ -96,6 +98,7 @@ class Stream:
             return None
         return front_end.transform(window) if moves else None
 
+    @one_thread
     def _extended(self, step: int) -> _Cover:
         """The best cover up to now, `step` frames after the last one."""
         recognizer, best, found = self._recognizer, self._covers[-1].gain, None

@@ -1,5 +1,6 @@
 """The HTTP interface."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,10 +32,12 @@ def create_api(champions: dict[str, Served]) -> FastAPI:
         factors: list[str] = []
         if is_upload(request):
             async with request.form() as form:
-                uploads = await Uploads.of_form(form, read_options(request))
+                uploads = await Uploads.of_form(form, read_options(request, form))
                 factors = [word.strip() for text in form.getlist("factors") for word in str(text).split(",")]
         elif (body := await request.body()).startswith(NPY_MAGIC):
             uploads = Uploads([("file", "body.npy", body)], read_options(request))
+        elif request.query_params:
+            raise UserError("query parameters are for files; in JSON, put 'layout' and the like in the clip")
         else:
             return _json(await run_in_threadpool(answer, model, parse_json(body)) | {"model": name, "version": version})
         result = await run_in_threadpool(from_files, model, uploads, factors)
@@ -58,7 +61,9 @@ def create_api(champions: dict[str, Served]) -> FastAPI:
 
     @api.exception_handler(UserError)
     async def refuse(request: Request, error: UserError) -> Response:
-        return _json({"detail": str(error)}, 422)
+        # Readers name the command line's options, which are query parameters here.
+        detail = re.sub(r"--(layout|follow|size|aspect|fps|up) (?=[\w-])", r"?\1=", str(error))
+        return _json({"detail": detail}, 422)
 
     return api
 

@@ -42,12 +42,15 @@ def parse_json(body: bytes) -> Any:
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
-        raise UserError(f"the body is not JSON ({error}); write missing joints as null") from None
+        raise UserError(
+            f"the body is not JSON ({error}); write missing joints as null, and upload files as a form (curl -F)"
+        ) from None
 
 
-def read_options(request: Request) -> ReadOptions:
-    """The command line's reading options, as query parameters."""
-    return ReadOptions.check(dict(request.query_params), "query")
+def read_options(request: Request, form: FormData | None = None) -> ReadOptions:
+    """The command line's reading options, as query parameters or form fields."""
+    fields = {name: value for name, value in (form or {}).items() if isinstance(value, str) and name != "factors"}
+    return ReadOptions.check(dict(request.query_params) | fields, "options")
 
 
 class Uploads:

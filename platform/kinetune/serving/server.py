@@ -21,7 +21,7 @@ def serving(project: str, port: int) -> Iterator[list[Version]]:
     holders = {task: registry.holder(model_name(project, task)) for task in ("recognition", "transfer")}
     versions = {task: version for task, version in holders.items() if version}
     if not versions:
-        raise UserError(f"'{project}' has no champions to serve; run `kinetune sweep` first")
+        raise UserError(f"'{project}' has no champions to serve; run `kinetune sweep --name {project}` first")
     # Replicas get the models themselves, so they need neither MLflow nor its files.
     champions = {task: (registry.read(version), version.model, version.number) for task, version in versions.items()}
     with ray_session():

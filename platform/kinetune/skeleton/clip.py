@@ -1,6 +1,6 @@
 """The one record that every reader returns and every model takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -97,3 +97,11 @@ class Clip:
 def check_range(values: Floats) -> None:
     if (np.abs(values) > MAX_COORDINATE).any():
         raise UserError(f"a coordinate is infinite or beyond {MAX_COORDINATE:g}; mark missing joints as NaN or null")
+
+
+def as_clips(clips: Clip | Iterable[Clip]) -> list[Clip]:
+    """One clip or several, as a list."""
+    found = [clips] if isinstance(clips, Clip) else list(clips)
+    if not all(isinstance(clip, Clip) for clip in found):
+        raise UserError("models take clips; wrap each (frames, joints, axes) array as Clip(joints, layout)")
+    return found

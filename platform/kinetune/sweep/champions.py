@@ -50,7 +50,7 @@ def crown(contenders: list[Contender], data: DataSetInfo, project: str) -> list[
 def _verdict(registry: Registry, new: Version, alias: str, beats: Callable[[Any], bool]) -> tuple[bool, str]:
     holder = registry.holder(new.model, alias)
     if holder is None:
-        return True, "it is the first"
+        return True, "no version had this alias"
     if holder.tags.get("generated") == "True" and new.tags["generated"] == "False":
         return True, f"real data displaces version {holder.number}, which was trained on generated demo data"
     option = "" if alias == "champion" else f" --alias {alias}"

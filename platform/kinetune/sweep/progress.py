@@ -36,9 +36,10 @@ class Progress:
         self._show()
 
     def _show(self) -> None:
-        standing = f"{self._finished}/{self._trials} trials{self._standing}"
+        standing = f"{self._finished}/{self._trials} trials done{self._standing}"
         self._display.update(self._bar, completed=sum(self._shares.values()), standing=standing)
-        due = time.monotonic() - self._last_line > LINE_INTERVAL or not self._shares or self._finished == self._trials
+        overdue = time.monotonic() - self._last_line > LINE_INTERVAL
+        due = overdue or not self._shares or self._finished == self._trials
         if self._display.disable and due:
             self._last_line = time.monotonic()
             self.note(f"{self._search}: {standing}")

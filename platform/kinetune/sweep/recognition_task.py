@@ -4,12 +4,15 @@ from functools import partial
 
 import numpy as np
 
+from kinetune.datasets.splits import in_order
 from kinetune.datasets.store import ClipStore
 from kinetune.evaluation.plots import save_confusion_matrix, save_lag_posteriors
 from kinetune.model_folder import read_model
 from kinetune.recognition.calibration import Calibration, calibration_error
+from kinetune.recognition.inputs import common_layout
 from kinetune.recognition.insight import lag_probabilities
 from kinetune.recognition.recognizer import ActionRecognizer
+from kinetune.skeleton.layouts import BODY15
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import RecognitionSweep
 from kinetune.sweep.engine import Engine, Outcome, Search
@@ -25,6 +28,17 @@ class RecognitionTask:
         self._trials = RecognitionTrials(store.folder, config.test_cameras, config.cpus_per_trial > 1)
         clips, split = self._trials.read()
         self._test_clips, self._validation = [clips[n] for n in split.test], split.validation
+        self._model, self._notes = config.model, []
+        # Settled here, from all clips, so that no fold's model meets a clip that it cannot take.
+        if len({clip.axes for clip in clips}) > 1 and not self._model.project_2d:
+            self._model = self._model.model_copy(update={"project_2d": True})
+            self._notes.append("some clips are 2-D and some 3-D, so the recogniser is 2-D")
+        if self._model.layout is None and not self._model.project_2d:
+            self._model = self._model.model_copy(update={"layout": common_layout(clips)})
+        for clip in {clip.layout: clip for clip in clips}.values():
+            clip.to_layout(self._model.layout or BODY15.name)
+        if untrained := in_order({clip.action for clip in self._test_clips} - {clips[n].action for n in split.train}):
+            self._notes.append(f"no training clip shows {', '.join(untrained)}, so the recogniser cannot name them")
 
     def run(self, engine: Engine) -> Result:
         winner = self._search(engine)
@@ -46,11 +60,17 @@ class RecognitionTask:
         setting = f"{self._validation}; {model.axes_}-D {model.layout_}; cameras {list(self._config.test_cameras)}"
         tags = {name: f"{value:.4f}" for name, value in validated.items()}
         contender = Contender("recognition", winner.folder, winner.run, setting, {"champion": beats}, tags)
-        details = {"validation": self._validation, "test_clips": len(self._test_clips), "settings": dict(winner.config)}
+        details = {
+            "validation": self._validation,
+            "test_clips": len(self._test_clips),
+            "test_people": in_order(clip.person for clip in self._test_clips),
+            "notes": self._notes,
+            "settings": dict(winner.config),
+        }
         return Result(scores | winner.metrics | details, [contender])
 
     def _search(self, engine: Engine) -> Outcome:
-        model, features, size = self._config.model, self._config.features, self._config.size
+        model, features, size = self._model, self._config.features, self._config.size
         search, fixed = partial(Search, cpus=self._config.cpus_per_trial), model.model_fields_set
         first = search(
             "recognition features", features.over(model, fixed), self._trials.validate, CHOSEN_BY, features.trials

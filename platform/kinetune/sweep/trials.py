@@ -57,7 +57,6 @@ def map_on_cluster(function: Callable[[Any], Any], items: Iterable[Any]) -> list
 
 @ray.remote
 def _call(function: Callable[[Any], Any], item: Any) -> Any:
-    use_one_thread()
     return function(item)
 
 

@@ -11,7 +11,17 @@ import kinetune
 from kinetune.models import load_model
 from kinetune.payloads import answer
 
-_NEEDED_TO_PREDICT = ("numba", "numpy", "pyarrow", "pydantic", "safetensors", "scikit-learn", "scipy", "torch")
+_NEEDED_TO_PREDICT = (
+    "numba",
+    "numpy",
+    "pyarrow",
+    "pydantic",
+    "safetensors",
+    "scikit-learn",
+    "scipy",
+    "threadpoolctl",
+    "torch",
+)
 
 
 def package(model_folder: Path, destination: Path) -> None:
@@ -39,7 +49,9 @@ class Predictor:
     def predict(self, requests: Any, params: Any = None) -> Any:
         """One request gives one answer; a list or a DataFrame of requests gives a list."""
         if hasattr(requests, "to_dict"):
-            requests = requests.to_dict("records")
+            # A cell that only other rows fill is NaN, the one value that differs from itself.
+            rows = requests.to_dict("records")
+            requests = [{k: v for k, v in row.items() if not (isinstance(v, float) and v != v)} for row in rows]
         if isinstance(requests, list):
             return [answer(self.model, request) for request in requests]
         return answer(self.model, requests)

@@ -1,5 +1,7 @@
 """Registered models and their aliases."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -44,16 +46,16 @@ class Registry:
         return None if number is None else self.version(model, int(number))
 
     def version(self, model: str, number: int) -> Version:
-        try:
+        if not self._exists(model):
+            known = ", ".join(found.name for found in self._client.search_registered_models()) or "none"
+            raise UserError(f"there is no model called {model}; the registry has: {known}")
+        with _explained(f"{model} has no version {number}"):
             found = self._client.get_model_version(model, str(number))
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                raise
-            raise UserError(f"{model} has no version {number}; `kinetune ui` lists the models") from None
         return Version(model, number, str(found.source), found.tags)
 
     def set_alias(self, version: Version, alias: str = CHAMPION) -> None:
-        self._client.set_registered_model_alias(version.model, alias, str(version.number))
+        with _explained(f"cannot set the alias '{alias}'"):
+            self._client.set_registered_model_alias(version.model, alias, str(version.number))
 
     def read(self, version: Version) -> SavedModel:
         with TemporaryDirectory() as scratch:
@@ -67,6 +69,14 @@ class Registry:
 
     def _exists(self, model: str) -> bool:
         return bool(self._client.search_registered_models(f"name = '{check_name(model)}'"))
+
+
+@contextmanager
+def _explained(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        raise UserError(f"{problem} ({error.message}); `kinetune ui` shows the registry") from None
 
 
 def model_name(project: str, task: str) -> str:

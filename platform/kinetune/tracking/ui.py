@@ -32,6 +32,13 @@ def ui_server(port: int) -> Iterator[subprocess.Popen[bytes]]:
         yield server
 
 
+def run_pages(port: int) -> dict[str, str]:
+    """Each experiment's table of runs. Without the query, MLflow opens on its pages for language models."""
+    experiments = [found for found in connect().search_experiments() if found.name != "Default"]
+    base, query = f"http://127.0.0.1:{port}/#/experiments", "?workflowType=machine_learning"
+    return {found.name: f"{base}/{found.experiment_id}/runs{query}" for found in experiments}
+
+
 def _answers(port: int) -> bool:
     connection = HTTPConnection("127.0.0.1", port, timeout=60)
     try:

@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from kinetune.errors import UserError
-from kinetune.skeleton.clip import Clip
+from kinetune.skeleton.clip import Clip, as_clips
 from kinetune.skeleton.geometry import resample, root_relative
 from kinetune.skeleton.layouts import BODY15, Floats
-from kinetune.skeleton.motion import to_motion
+from kinetune.skeleton.motion import Motion, to_motion
 from kinetune.transfer.windows import cut, join
 
 # Per factor, "im" (individual motion) or "hs" (human structure): one row for each window, or one row for all.
@@ -43,13 +43,15 @@ class TransferModel(ABC):
 
         `factors` are taken from the target, and the rest from the source; the default is all but the motion.
         """
-        targets = [target] if isinstance(target, Clip) else list(target)
+        targets, factors = as_clips(target), [factors] if isinstance(factors, str) else factors
+        if not isinstance(source, Clip):
+            raise UserError("the source must be one Clip; wrap a (frames, joints, axes) array as Clip(joints, layout)")
         taken = set(self.factors) - {"mc"} if factors is None else set(factors)
         if not targets:
             raise UserError("transfer needs at least one clip of the target")
         if unknown := taken - set(self.factors):
             raise UserError(f"{self.kind} cannot swap {', '.join(sorted(unknown))}; it swaps {', '.join(self.factors)}")
-        motions = [to_motion(clip) for clip in (source, *targets)]
+        motions = [_motion(source, "the source"), *(_motion(clip, "a target clip") for clip in targets)]
         if not all(motion.metric for motion in motions):
             # Sizes in pixels say how near the camera was, not how tall the person is.
             motions = [motion.standardised() for motion in motions]
@@ -62,6 +64,13 @@ class TransferModel(ABC):
         pose = root_relative(join(self.perform(windows, own, wanted), source.frames), BODY15)
         joints = _standing_where(original, pose) / motions[0].scale
         return Clip(joints, BODY15.name, source.units, source.fps, targets[0].person, source.action)
+
+
+def _motion(clip: Clip, role: str) -> Motion:
+    try:
+        return to_motion(clip)
+    except UserError as error:
+        raise UserError(f"{clip.source or role}: {error}") from None
 
 
 def _standing_where(original: Floats, pose: Floats) -> Floats:

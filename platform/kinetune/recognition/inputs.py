@@ -1,0 +1,45 @@
+"""What a recogniser is given: checking it, and finding a form that all of it fits."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetune.errors import UserError
+from kinetune.skeleton.clip import Clip, as_clips
+from kinetune.skeleton.conversion import lacking_joints
+from kinetune.skeleton.layouts import BODY15, get_layout
+
+
+def common_layout(clips: Sequence[Clip]) -> str:
+    """The commonest layout if every clip has its joints, and otherwise body15, which every layout has."""
+    counts = Counter(clip.layout for clip in clips)
+    commonest = get_layout(counts.most_common(1)[0][0])
+    return BODY15.name if any(lacking_joints(get_layout(name).joints, commonest) for name in counts) else commonest.name
+
+
+def check_fits(clip: Clip, layout: str, axes: int) -> None:
+    if clip.axes < axes:
+        raise UserError("this model needs 3-D joints but the clip is 2-D; sweep with --project-2d for 2-D input")
+    if clip.layout != layout and (lacking := lacking_joints(get_layout(clip.layout).joints, get_layout(layout))):
+        raise UserError(
+            f"this model needs joints of {layout} that {clip.layout} lacks ({', '.join(lacking[:4])}); "
+            "one trained with --project-2d, or with the setting 'layout: body15', takes every layout"
+        )
+
+
+def labels_of(clips: Sequence[Clip], y: Sequence[Any] | None) -> NDArray[Any]:
+    labels = [clip.action for clip in as_clips(clips)] if y is None else list(y)
+    if not labels or len(labels) != len(as_clips(clips)) or any(label is None or label != label for label in labels):
+        raise UserError("every clip needs an action; pass labelled clips, or one label per clip as y")
+    return np.array(labels)
+
+
+def held_out_rows(folds: Iterable[Any], count: int) -> list[list[int]]:
+    """Each fold is a list of positions, or a (train, test) pair as scikit-learn's splitters give."""
+    rows = [np.asarray(fold[1] if isinstance(fold, tuple) and np.ndim(fold[0]) else fold).tolist() for fold in folds]
+    if not rows or not all(fold and set(fold) < set(range(count)) for fold in rows):
+        raise UserError(f"each fold must list some, but not all, of the positions 0 to {count - 1}")
+    return rows

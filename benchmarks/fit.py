@@ -29,7 +29,9 @@ def hmmlearn_variational(group: np.ndarray, states: int = STATES) -> Variational
     # From its own start it gives NaN, as a state has fewer frames than features. So it gets kinetune's start and prior.
     size = group.shape[2]
     slices = [part.reshape(-1, size) for part in np.array_split(group, states, axis=1)]
-    model = VariationalGaussianHMM(states, "full", n_iter=ITERATIONS, tol=-np.inf, init_params="st", random_state=0)
+    model = VariationalGaussianHMM(states, "full", n_iter=ITERATIONS, tol=-np.inf, init_params="")
+    model.startprob_prior_, model.startprob_posterior_ = np.full(states, 1 / states), np.ones(states)
+    model.transmat_prior_, model.transmat_posterior_ = np.full((states, states), 1 / states), np.ones((states, states))
     model.means_prior_, model.means_posterior_ = np.zeros((states, size)), np.array([x.mean(axis=0) for x in slices])
     model.beta_prior_, model.dof_prior_ = np.full(states, 0.25), np.full(states, size + 301.0)
     model.beta_posterior_, model.dof_posterior_ = (

@@ -20,7 +20,7 @@ _CLASSES = {
     "recognizer": "kinetune.recognition.recognizer:ActionRecognizer",
     "idpres": "kinetune.transfer.idpres:IDPres",
     "limb_scaling": "kinetune.transfer.limb_scaling:LimbScaling",
-    "gaitgraph": "kinetune.identity.judge:GaitJudge",
+    "judge": "kinetune.identity.judge:GaitJudge",
 }
 
 

@@ -77,7 +77,7 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
     )
     if model.kind == "recognizer":
         return recognition_answer(model, ClipPayload.check(body, "request").to_clip())
-    if model.kind == "gaitgraph":
+    if model.kind == "judge":
         query = IdentifyPayload.check(body, "request")
         return identity_answer(model, query.probe.to_clip(), [clip.to_clip() for clip in query.gallery])
     pair = TransferPayload.check(body, "request")

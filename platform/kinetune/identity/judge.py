@@ -21,7 +21,7 @@ _LOGIT_SCALE = 8.0  # unit vectors alone give logits too small to tell people ap
 
 
 class GaitJudge:
-    kind = "gaitgraph"
+    kind = "judge"
 
     def __init__(self, network: GaitGraph, config: JudgeConfig) -> None:
         self.network, self.config = network.eval(), config

@@ -1,7 +1,7 @@
-"""Frames as their quadratic terms, which turn both steps of fitting Gaussians into one matrix product each."""
+"""Both steps of fitting Gaussians as matrix products: log densities from quadratic terms, and weighted moments."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from math import isqrt
 from typing import Any
 
@@ -12,8 +12,12 @@ from numpy.typing import DTypeLike, NDArray
 from kinetune.recognition.missing import marginalise, missing_moments
 from kinetune.skeleton.layouts import Floats
 
-BLOCK_BYTES = 4 * 2**20
-KEPT_BYTES = 512 * 2**20
+# Terms that do not fit in a CPU's cache are quicker to make again than to fetch.
+BLOCK_BYTES = 2**21
+KEPT_BYTES = 16 * 2**20
+KEPT_BYTES_ON_DEVICE = 4 * 2**30
+# Most frames belong to one or two components. Smaller shares are lost in the sums' rounding.
+SMALLEST_SHARE = 1e-13
 
 
 @cache
@@ -51,12 +55,13 @@ class Frames:
         self._dtype, self._device = np.dtype(dtype), device
         frame_bytes = self._dtype.itemsize * len(packed_indices(len(centre))[0])
         self._block_frames = max(1, BLOCK_BYTES // frame_bytes)
-        self._kept = self._terms(slice(None)) if frame_bytes * len(self.values) <= KEPT_BYTES else None
+        kept = frame_bytes * len(self.values) <= (KEPT_BYTES_ON_DEVICE if device else KEPT_BYTES)
+        self._kept = self._terms(slice(None)) if kept else None
 
     def project(self, weights: Floats) -> Floats:
         """Log densities (frames, components) of what is observed, from their weights (components, P)."""
         placed = self._place(weights).T
-        result = np.concatenate([self._fetch(terms @ placed) for _, terms in self._blocks()], dtype=float)
+        result = np.concatenate([self._fetch(terms @ placed) for terms in self._blocks()], dtype=float)
         if not self.complete:
             marginalise(self.values, self._missing, quadratics(weights), result)
         return result
@@ -68,26 +73,35 @@ class Frames:
         """
         if not self.complete:
             responsibilities = np.where(self.empty[:, None], 0, responsibilities)
-        placed = self._place(responsibilities)
-        moments = self._fetch(sum(placed[rows].T @ terms for rows, terms in self._blocks()))
+        rows, columns = packed_indices(self.values.shape[1])
+        moments = np.array([self._scatter(shares) for shares in responsibilities.T])[:, rows, columns]
         if not self.complete and weights is not None:
             halves = missing_moments(self.values, self._missing, quadratics(weights), responsibilities)
-            rows, columns = packed_indices(self.values.shape[1])
             moments += halves[:, rows, columns] + halves[:, columns, rows]
         return moments
 
-    def _blocks(self) -> Iterator[tuple[slice, Any]]:
+    def _scatter(self, shares: Floats) -> Floats:
+        """The sum of u u' over frames, weighted by one component's shares."""
+        members = np.flatnonzero(shares > SMALLEST_SHARE)
+        weighted = self._extended[self._place(members)]
+        weighted *= self._place(np.sqrt(shares[members, None]))
+        return self._fetch(weighted.T @ weighted)
+
+    @cached_property
+    def _extended(self) -> Any:
+        return self._place(np.column_stack([self.values, np.ones(len(self.values))]))
+
+    def _blocks(self) -> Iterator[Any]:
         if self._kept is not None:
-            yield slice(None), self._kept
+            yield self._kept
             return
         for start in range(0, len(self.values), self._block_frames):
-            rows = slice(start, start + self._block_frames)
-            yield rows, self._terms(rows)
+            yield self._terms(slice(start, start + self._block_frames))
 
     def _terms(self, rows: slice) -> Any:
         return self._place(quadratic_terms(self.values[rows].astype(self._dtype, copy=False)))
 
-    def _place(self, array: Floats) -> Any:
+    def _place(self, array: NDArray[Any]) -> Any:
         if self._device is None:
             return array
         import torch  # takes seconds, which a fit on the CPU does without

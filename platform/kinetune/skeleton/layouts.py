@@ -47,6 +47,11 @@ class Layout:
         other = {"left": "right", "right": "left"}
         return np.array([self.index("_".join(other.get(w, w) for w in joint.split("_"))) for joint in self.joints])
 
+    @cached_property
+    def limbs(self) -> NDArray[np.intp]:
+        """For each bone, one number that it shares with its twin."""
+        return np.minimum(np.arange(len(self.joints)), self.opposites)
+
     def index(self, joint: str) -> int:
         return self.joints.index(joint)
 

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,13 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_torch_thread():
+    """On a busy machine, threads that wait for one another make small networks many times slower."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
@@ -46,8 +54,6 @@ def recognizer(demo_clips):
 @pytest.fixture(scope="session")
 def idpres(demo_takes):
     from kinetune.transfer.config import IDPresConfig
-    from kinetune.transfer.training import Trainer
+    from kinetune.transfer.training import train
 
-    trainer = Trainer(demo_takes, IDPresConfig(width=16, steps=10, batch_size=4))
-    trainer.train(10)
-    return trainer.model()
+    return train(demo_takes, IDPresConfig(width=16, steps=10))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel, read_model
+from kinetune.transfer.config import TITLES
 
 if TYPE_CHECKING:
     from kinetune.identity.judge import GaitJudge
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 # By name, so that loading a recogniser does not import PyTorch.
 _CLASSES = {
     "recognizer": "kinetune.recognition.recognizer:ActionRecognizer",
-    "idpres": "kinetune.transfer.idpres:IDPres",
+    **dict.fromkeys(TITLES, "kinetune.transfer.learned:LearnedModel"),
     "limb_scaling": "kinetune.transfer.limb_scaling:LimbScaling",
     "judge": "kinetune.identity.judge:GaitJudge",
 }

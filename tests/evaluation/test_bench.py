@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -38,13 +40,13 @@ def takes():
 
 
 @pytest.fixture(scope="module")
-def referees(takes):
-    return Referees.train(takes.by(TRAIN), JudgeConfig(steps=60, crop_frames=8))
+def referees(takes, tmp_path_factory):
+    return Referees.of(takes.by(TRAIN), JudgeConfig(steps=60), tmp_path_factory.mktemp("referees"))
 
 
 @pytest.fixture(scope="module")
 def bench(takes, referees):
-    return TransferBench(Protocol.of(takes.by(SCORED)), takes.by(TRAIN), referees)
+    return TransferBench(Protocol.of(takes.by(SCORED), takes.by(TRAIN)), referees)
 
 
 def test_returning_the_targets_clip_has_a_perfect_id_score_and_loses(bench):
@@ -78,7 +80,7 @@ def test_paired_error_is_a_distance_in_metres_from_the_aligned_take(bench):
 
 
 def test_the_gallery_is_two_fifths_of_the_motions_and_never_shows_a_probes(takes):
-    gallery, probes, partners = Protocol.of(takes.by(SCORED))
+    gallery, probes, partners, *_ = Protocol.of(takes.by(SCORED), takes.by(TRAIN))
     assert (len(gallery), len(probes)) == (3 * 6, 3 * 9)
     assert not set(gallery.motions) & set(probes.motions)
     assert (partners.motions == probes.motions).all()
@@ -86,9 +88,9 @@ def test_the_gallery_is_two_fifths_of_the_motions_and_never_shows_a_probes(takes
 
 
 def test_people_without_shared_motions_cannot_be_scored(takes):
-    apart = Performances(takes.joints, takes.people, np.char.add(takes.people, takes.motions))
+    apart = replace(takes, motions=np.char.add(takes.people, takes.motions))
     with pytest.raises(TransferUnsupported, match="same motions"):
-        Protocol.of(apart)
+        Protocol.of(apart, takes)
 
 
 def test_the_judge_is_gaitgraphs_size_and_survives_saving(referees, takes, tmp_path):

@@ -13,15 +13,21 @@ def candidate(id_score, content, error, takes=1):
 
     performance, chance = np.arange(PROBES) // takes, np.full(PROBES, 0.25)
     hits = first(0.9), first(id_score), first(0), first(0.6), first(1), first(content)
-    return TransferScores(performance, chance, *hits, np.full(PROBES, error))
+    return TransferScores(performance, chance, *hits, np.full(PROBES, error), np.full(PROBES, 3.0))
 
 
 def test_the_measures():
     scores = candidate(0.8, 0.45, 0.05)._replace(crossed=np.arange(PROBES) < 30, real_content=np.arange(PROBES) < 50)
     expected = {"id_score": 0.5, "id_score_ceiling": 0.65, "rank1_raw": 0.9, "rank1_rec": 0.8, "rank1_cross": 0.3}
     assert scores.summary() == pytest.approx(
-        expected | {"target_rank1": 0.6, "content_retention": 0.9, "paired_error": 0.05}
+        expected | {"target_rank1": 0.6, "content_retention": 0.9, "paired_error": 0.05, "angle_error": 3}
     )
+
+
+def test_intervals_are_about_the_binomials():
+    low, high = candidate(0.8, 1, 0.05).intervals()["id_score"]
+    margin = 1.96 * np.sqrt(0.8 * 0.2 / PROBES)
+    assert (low, high) == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.012)
 
 
 def test_content_is_a_threshold():

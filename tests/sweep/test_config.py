@@ -4,6 +4,7 @@ import pytest
 
 from kinetune import UserError
 from kinetune.sweep.config import SweepConfig, read_config
+from kinetune.transfer.learned import NETWORKS
 
 
 def config(tmp_path, text):
@@ -12,7 +13,7 @@ def config(tmp_path, text):
 
 
 def transfer_space(settings):
-    return settings.transfer.search.over(settings.transfer.model, settings.transfer.model.model_fields_set)
+    return settings.transfer.space()
 
 
 @pytest.mark.parametrize(
@@ -26,13 +27,16 @@ def test_the_shipped_configs_are_valid_and_change_something(path):
     ("text", "cause"),
     [
         ("recognitoin: {}", "unknown key 'recognitoin'"),
-        ("transfer: {model: {widht: 8}}", "unknown key 'transfer.model.widht'"),
+        ("transfer: {model: {widht: 8}}", "unknown key 'transfer.model.idpres.widht'"),
         ("transfer: {search: {space: {widht: {choices: [8]}}}}", "unknown key 'widht'"),
-        ("transfer: {search: {space: {cycle_weight: {low: -1, high: 2}}}}", "cycle_weight: .* greater than"),
-        ("transfer: {search: {space: {cycle_weight: {low: 3, high: 2}}}}", "no larger than high"),
+        ("transfer: {search: {space: {length_weight: {low: -1, high: 2}}}}", "length_weight: .* greater than"),
+        ("transfer: {search: {space: {length_weight: {low: 3, high: 2}}}}", "no larger than high"),
         ("transfer: {search: {space: {align_pairs: {low: 0, high: 1}}}}", "align_pairs.* choices"),
         ("recognition: {size: {space: {components: {choices: [5]}}}}", "ELBO cannot choose components"),
         ("recognition: {features: {trials: 0}}", "trials"),
+        ("transfer: {model: {kind: lcm, tpp_scales: [1]}}", "unknown key 'transfer.model.lcm.tpp_scales'"),
+        ("transfer: {model: {kind: lmc}}", "'lcm', 'transmomo'"),
+        ("transfer: {rivals: [{model: {kind: idpres}}]}", "another kind"),
         ("[1, 2]", "dictionary"),
     ],
 )
@@ -42,9 +46,16 @@ def test_mistakes_are_named_with_their_file(tmp_path, text, cause):
 
 
 def test_a_fixed_field_leaves_the_default_space(tmp_path):
-    space = transfer_space(config(tmp_path, "transfer: {model: {cycle_weight: 77}}"))
-    assert "cycle_weight" not in space.distributions()
-    assert space.config(space.start()).cycle_weight == 77
+    space = transfer_space(config(tmp_path, "transfer: {model: {length_weight: 77}}"))
+    assert "length_weight" not in space.distributions()
+    assert space.config(space.start()).length_weight == 77
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_every_kind_has_its_own_space(tmp_path, kind):
+    space = transfer_space(config(tmp_path, f"transfer: {{model: {{kind: {kind}}}}}"))
+    assert space.config(space.start()).kind == kind
+    assert len(space.distributions()) >= 4
 
 
 def test_the_first_trial_is_the_default_config():

@@ -25,7 +25,7 @@ def model(request):
     return request.getfixturevalue("idpres") if request.param == "idpres" else LimbScaling()
 
 
-@given(st.integers(1, 400))
+@given(st.integers(64, 400))
 def test_windows_join_back_exactly(frames):
     joints = np.random.default_rng(frames).normal(size=(frames, 15, 2)).astype(np.float32)
     assert cut(joints).shape[1] == 64

@@ -1,34 +1,52 @@
+import pytest
 import torch
 from torch.testing import assert_close
 
-from kinetune.transfer.config import IDPresConfig
-from kinetune.transfer.network import IBup, IDPresNetwork, TemporalPyramid
+from kinetune.transfer.config import LCMConfig, MoCaNetConfig, PaperConfig, TransMoMoConfig
+from kinetune.transfer.learned import NETWORKS
+from kinetune.transfer.networks.idpres_paper import PaperIDPres
+from kinetune.transfer.networks.idpres_parts import IBup, TemporalPyramid
+from kinetune.transfer.networks.mocanet import rotate
 
 
 def test_the_papers_code_sizes():
-    network = IDPresNetwork(IDPresConfig(width=128))
-    codes = network.encode(torch.randn(2, 30, 64))
-    assert [tuple(code.shape) for code in codes] == [(2, 128, 8), (2, 128), (2, 8)]
-    assert network.im_encoder[1].identity_weights.shape == (31, 128, 128)
-    assert network.generate(codes).shape == (2, 30, 64)
+    network, joints = PaperIDPres(PaperConfig()), torch.randn(2, 64, 15, 2)
+    codes = network.identify(joints, None)
+    assert (network.content(joints, None).shape, codes["im"].shape, codes["hs"].shape) == (
+        (2, 8, 128),
+        (2, 128),
+        (2, 8),
+    )
+    assert network.im_encoder[-1].identity_weights.shape == (31, 128, 128)
+
+
+@pytest.mark.parametrize(
+    ("config", "published"), [(LCMConfig(), 0.44e6), (TransMoMoConfig(), 1.5e6), (MoCaNetConfig(), 1.5e6)]
+)
+def test_baselines_have_their_published_sizes(config, published):
+    assert sum(each.numel() for each in NETWORKS[config.kind](config).parameters()) == pytest.approx(
+        published, rel=0.04
+    )
 
 
 def test_tpp_is_mean_plus_max_per_bin_through_that_bins_matrix():
-    pyramid, features = TemporalPyramid((1, 2, 4), 6), torch.randn(3, 6, 16)
-    bins = [part for scale in (1, 2, 4) for part in features.chunk(scale, dim=2)]
-    terms = [(part.mean(2) + part.amax(2)) @ w for part, w in zip(bins, pyramid.identity_weights, strict=True)]
+    pyramid, features = TemporalPyramid((1, 2, 4), 6), torch.randn(3, 16, 6)
+    bins = [part for scale in (1, 2, 4) for part in features.chunk(scale, dim=1)]
+    terms = [(part.mean(1) + part.amax(1)) @ w for part, w in zip(bins, pyramid.identity_weights, strict=True)]
     assert_close(pyramid(features), torch.stack(terms).mean(0))
 
 
 def test_adain_discards_the_contents_own_mean_and_deviation():
     torch.manual_seed(0)
-    block, content, im, hs = IBup(6, 4, 5, 2).eval(), torch.randn(1, 6, 8), torch.randn(1, 5), torch.randn(1, 2)
+    block = IBup(6, 4, PaperConfig(width=8), 2).eval()
+    content, im, hs = torch.randn(1, 8, 6), torch.randn(1, 8), torch.randn(1, 2)
     result = block(content, im, hs)
-    assert_close(block(3 * content + torch.randn(1, 6, 1), im, hs), result, atol=1e-4, rtol=0)
+    assert_close(block(3 * content + torch.randn(1, 1, 6), im, hs), result, atol=1e-4, rtol=0)
     assert not torch.allclose(block(content, -im, hs), result)
     assert not torch.allclose(block(content, im, -hs), result)
 
 
-def test_structure_ignores_the_order_of_frames():
-    network, motion = IDPresNetwork(IDPresConfig(width=16)), torch.randn(1, 30, 64)
-    assert_close(network.encode(motion[..., torch.randperm(64)]).hs, network.encode(motion).hs)
+def test_mocanets_view_is_a_rotation():
+    axes = rotate(torch.eye(3).expand(4, 5, 3, 3), torch.randn(4, 5, 6, generator=torch.Generator().manual_seed(0)))
+    assert_close(axes @ axes.mT, torch.eye(3).expand_as(axes), atol=1e-5, rtol=0)
+    assert_close(axes.det(), torch.ones(4, 5))

@@ -12,9 +12,9 @@ from rich.table import Table
 from kinetune.cli.output import out, print_remarks, printable
 from kinetune.datasets.sources import Source
 from kinetune.settings import DEFAULT_NAME
+from kinetune.transfer.config import TITLES
 
 SKIPPED_SHOWN = PEOPLE_SHOWN = 10
-_NAMES = {"idpres": "IDPres", "limb_scaling": "Limb scaling"}
 
 
 def print_summary(summary: dict[str, Any], project: str, source: Source) -> None:
@@ -22,7 +22,10 @@ def print_summary(summary: dict[str, Any], project: str, source: Source) -> None
     out.print(f"\nResults on the test split of {data['name']}{' (generated data)' * data['generated']}", style="bold")
     skipped, more = data["skipped"][:SKIPPED_SHOWN], len(data["skipped"]) - SKIPPED_SHOWN
     print_remarks(data["notes"], [*skipped, f"{more} more, listed in the run's data.json"] if more > 0 else skipped)
-    if recognition := summary.get("recognition"):
+    for task, title in (("recognition", "Recognition skipped"), ("transfer", "Transfer skipped")):
+        if reason := summary.get(task, {}).get("skipped"):
+            out.print(f"\n{title}: {printable(reason)}")
+    if "test_accuracy" in (recognition := summary.get("recognition", {})):
         size = "states: {n_states}, mixtures: {n_mixtures}".format(**recognition["settings"])
         out.print(f"\nRecognition: {recognition['test_accuracy']:.1%} of {recognition['test_clips']} clips ({size})")
         if people := recognition["test_people"]:
@@ -31,7 +34,7 @@ def print_summary(summary: dict[str, Any], project: str, source: Source) -> None
             )
         out.print(f"Validation: {recognition['validation_accuracy']:.1%} on {recognition['validation']}")
         print_remarks(recognition["notes"], [])
-    if transfer := summary.get("transfer"):
+    if "winner" in (transfer := summary.get("transfer", {})):
         _print_transfer(transfer)
     out.print()
     for claim in summary["models"]:
@@ -41,25 +44,22 @@ def print_summary(summary: dict[str, Any], project: str, source: Source) -> None
 
 
 def _print_transfer(transfer: dict[str, Any]) -> None:
-    if "skipped" in transfer:
-        out.print(f"\nTransfer skipped: {transfer['skipped']}")
-        return
-    winner = transfer["winner"]
-    out.print(f"\nTransfer: {_NAMES[winner] + ' won on the validation people' if winner else transfer['reason']}")
+    winner, kinds = transfer["winner"], [kind for kind in TITLES if kind in transfer]
+    out.print(f"\nTransfer: {TITLES[winner] + ' won on the validation people' if winner else transfer['reason']}")
     table = Table(
         "", "ID-Score", "Ceiling", "Target Rank-1", "Content", "Paired error", box=box.SIMPLE_HEAD, show_edge=False
     )
-    for kind, title in _NAMES.items():
+    for kind in kinds:
         scores = transfer[kind]
         table.add_row(
-            title,
+            TITLES[kind],
             *(f"{scores[name]:.1%}" for name in ("id_score", "id_score_ceiling", "target_rank1")),
             f"{scores['content_retention']:.2f}",
             f"{100 * scores['paired_error']:.2f} cm",
             style="bold" if kind == winner else None,
         )
     out.print(table)
-    if any(transfer[kind]["id_score"] > transfer[kind]["id_score_ceiling"] for kind in _NAMES):
+    if any(transfer[kind]["id_score"] > transfer[kind]["id_score_ceiling"] for kind in kinds):
         out.print(
             f"The ceiling is real clips' Rank-1 less chance; on {transfer['test_probes']} probes, noise can pass it."
         )
@@ -72,7 +72,7 @@ def _print_next_steps(summary: dict[str, Any], project: str, source: Source) -> 
     out.print("\nNext", style="bold")
     out.print(f"  {_program()} ui       # compare the runs")
     out.print(f"  {_program()} serve{option}    # then, from another terminal:")
-    if "recognition" in summary:
+    if "test_accuracy" in summary.get("recognition", {}):
         out.print(f"  curl -F {shlex.quote(f'file=@{first}')} http://127.0.0.1:8000/v1/recognize")
     if summary.get("transfer", {}).get("winner"):
         pair = shlex.join(["-F", f"source=@{first}", "-F", f"target=@{last}"])

@@ -33,6 +33,7 @@ class Source:
     generated: bool = False
     transfer_test_people: tuple[str, ...] = ()  # where a benchmark's protocol fixes them
     notes: tuple[str, ...] = ()  # how labels were found, and what was left out
+    aligned: bool = False  # a manifest says where in each recording the motion starts
 
     def signature(self) -> str:
         """Changes when a file is added, removed, relabelled or written to, or an option changes. Opens no file."""
@@ -131,7 +132,8 @@ def _from_manifest(root: Path, manifest: File, files: Mapping[str, File], option
     except UserError as error:
         raise UserError(f"{manifest.member or manifest.path}: {error}") from None
     generated = GENERATED_MARKER in files or (root / GENERATED_MARKER).exists()
-    return Source(tidy(root.name), entries, generated, notes=tuple(notes))
+    aligned = any(segment.start is not None for entry in entries for segment in entry.segments)
+    return Source(tidy(root.name), entries, generated, notes=tuple(notes), aligned=aligned)
 
 
 def _from_store(folder: Location, options: ReadOptions) -> Source:
@@ -139,4 +141,4 @@ def _from_store(folder: Location, options: ReadOptions) -> Source:
 
     info = ClipStore(folder).info
     entries = [Entry(File(f"{folder}/{shard.file}"), shard.file, options) for shard in info.shards if shard.clips]
-    return Source(info.name, entries, info.generated, info.transfer_test_people)
+    return Source(info.name, entries, info.generated, info.transfer_test_people, aligned=info.aligned)

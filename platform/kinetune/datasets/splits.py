@@ -12,6 +12,10 @@ FOLDS = 4
 MIN_GROUP = 2  # a transfer needs two people, in each of the three groups
 
 
+class RecognitionUnsupported(UserError):
+    """The data has no actions to tell apart, or too few takes of them."""
+
+
 class TransferUnsupported(UserError):
     """The data cannot train or score motion transfer; the message says what it lacks."""
 
@@ -41,7 +45,7 @@ def split_for_recognition(clips: Sequence[Clip], test_cameras: Collection[str] =
     """The data set's own split if it has one; otherwise a quarter of the people, or of each action's clips, test."""
     labelled = [index for index, clip in enumerate(clips) if clip.action is not None]
     if len({clips[index].action for index in labelled}) < 2:
-        raise UserError(
+        raise RecognitionUnsupported(
             "recognition needs clips of two or more actions; "
             "use <person>/<action>/<take> folders or a manifest.csv with an action column"
         )
@@ -64,7 +68,9 @@ def split_for_recognition(clips: Sequence[Clip], test_cameras: Collection[str] =
         caveat = "folds of clips, not of people, so accuracy on new people may be lower"
         split = RecognitionSplit(train, test, _by_clip(clips, train), caveat)
     if len(train) <= len({clips[index].action for index in train}) or len(split.folds[0]) == len(train):
-        raise UserError("there are too few training clips to validate on; record three or more takes of each action")
+        raise RecognitionUnsupported(
+            "there are too few training clips to validate on; record three or more takes of each action"
+        )
     return split
 
 

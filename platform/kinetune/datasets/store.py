@@ -32,6 +32,7 @@ class DataSetInfo(Schema):
     name: str
     generated: bool
     transfer_test_people: tuple[str, ...]
+    aligned: bool = False  # a manifest says where in each recording the motion starts
     signature: str  # of the source files, to notice changes
     fingerprint: str  # of the clips themselves, wherever they came from
     clips: int

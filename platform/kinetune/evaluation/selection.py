@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinetune.evaluation.scores import TransferScores
+from kinetune.evaluation.scores import INTERVAL, TransferScores
 
 MIN_CONTENT_RETENTION = 0.9
-RESAMPLES = 2000
-CONFIDENCE = 0.95
 
 
 def choose(candidates: Sequence[TransferScores]) -> int | None:
@@ -32,13 +30,8 @@ def choose_or_nearest(candidates: Sequence[TransferScores]) -> int:
 
 
 def clearly_higher(first: TransferScores, second: TransferScores) -> bool:
-    """Whether a paired bootstrap's interval for the difference in ID-Score lies above zero.
-
-    Takes of one performance are near copies, so they are resampled together.
-    """
-    differences = np.bincount(first.performance, first.id_gain - second.id_gain)
-    resampled = np.random.default_rng(0).choice(differences, (RESAMPLES, len(differences))).sum(axis=1)
-    return bool(np.quantile(resampled, (1 - CONFIDENCE) / 2) > 0)
+    """Whether a paired bootstrap's interval for the difference in ID-Score lies above zero."""
+    return bool(np.quantile(first.resampled()["id_score"] - second.resampled()["id_score"], INTERVAL[0]) > 0)
 
 
 def merit(summary: dict[str, float], baseline_error: float) -> float:

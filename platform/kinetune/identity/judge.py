@@ -45,7 +45,9 @@ class GaitJudge:
             labels = rng.permutation(len(bodies))[: config.people_per_batch].repeat(config.takes_per_person)
             rows = np.array([rng.choice(people[label % len(people)]) for label in labels])
             frames = rng.integers(FRAMES - config.crop_frames + 1, size=(len(rows), 1)) + np.arange(config.crop_frames)
-            crops = torch.from_numpy(scale_bones(takes.joints[rows[:, None], frames], bodies[labels], BODY15)).to(device)
+            crops = torch.from_numpy(scale_bones(takes.joints[rows[:, None], frames], bodies[labels], BODY15)).to(
+                device
+            )
             embeddings = nn.functional.normalize(network(crops + _JITTER * torch.randn_like(crops)))
             targets = torch.from_numpy(labels).to(device)
             loss = nn.functional.cross_entropy(classifier(embeddings * _LOGIT_SCALE), targets)

@@ -1,7 +1,8 @@
-"""Putting two performances of one motion in step, by dynamic time warping."""
+"""Putting two performances of one motion in step, by dynamic time warping or by a shift."""
 
 import numpy as np
 from numba import njit
+from scipy.ndimage import uniform_filter1d
 from scipy.spatial.distance import cdist
 
 from kinetune.skeleton.geometry import bone_vectors, mirror, sample_at
@@ -20,6 +21,24 @@ def align(joints: Floats, reference: Floats, layout: Layout) -> Floats:
     if mirrored_cost < MIRROR_COST_RATIO * cost:
         return sample_at(mirrored, mirrored_times)
     return sample_at(joints, times)
+
+
+def find_lag(joints: Floats, reference: Floats, layout: Layout) -> tuple[int, float]:
+    """How many frames later than `reference` the same movement comes in `joints`, and how well they then correlate."""
+    from scipy.signal import fftconvolve  # slow to import
+
+    # Posture, and slow drift, would match at any lag.
+    own, wanted = (
+        each - uniform_filter1d(each, 64, axis=0) for each in (_movement(j, layout) for j in (joints, reference))
+    )
+    products = fftconvolve(own, wanted[::-1], axes=0).sum(axis=1)
+    best = int(products.argmax())
+    lag = best - len(wanted) + 1
+    own, wanted = own[max(lag, 0) :], wanted[max(-lag, 0) :]
+    # Over at least half of the shorter one: any two recordings agree for a moment somewhere.
+    frames = max(min(len(own), len(wanted)), min(len(joints), len(reference)) // 2)
+    energies = (np.square(each[:frames]).sum(axis=1).mean() * frames for each in (own, wanted))
+    return lag, float(products[best] / max(np.sqrt(np.prod(list(energies))), 1e-12))
 
 
 def _movement(joints: Floats, layout: Layout) -> Floats:

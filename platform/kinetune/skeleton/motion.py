@@ -7,10 +7,13 @@ import numpy as np
 from kinetune.errors import UserError
 from kinetune.skeleton.cleaning import clean, interpolate_gaps
 from kinetune.skeleton.clip import Clip
-from kinetune.skeleton.geometry import bone_vectors, resample
+from kinetune.skeleton.geometry import bone_vectors, resample, scale_bones
 from kinetune.skeleton.layouts import BODY15, Floats
 
 FRAMES = 64
+USUAL_FPS = 30.0  # for clips that do not say
+# A bone that points at the camera throughout looks tiny; stretching it to full length would only magnify noise.
+MAX_FACTOR = 3.0
 # Head, spine, thigh and shin of an adult, in metres. Clips in other units are scaled to it.
 STANDARD_HEIGHT = 1.5
 _HUMAN_HEIGHTS = (0.4, 2.5)
@@ -21,10 +24,11 @@ class Motion(NamedTuple):
     joints: Floats  # (frames, 15, 2)
     scale: float  # what the clip's coordinates were multiplied by
     metric: bool  # whether its size is the person's true size
+    fps: float
 
     def standardised(self) -> "Motion":
         factor = STANDARD_HEIGHT / height(self.joints)
-        return Motion(self.joints * np.float32(factor), self.scale * factor, metric=False)
+        return Motion(self.joints * np.float32(factor), self.scale * factor, False, self.fps)
 
 
 def to_motion(clip: Clip) -> Motion:
@@ -36,7 +40,7 @@ def to_motion(clip: Clip) -> Motion:
         raise UserError("the skeleton has no height; check the coordinates")
     # Depth sensors report metres, and requests seldom say so.
     in_metres = clip.units == "m" or (clip.units is None and clip.axes == 3)
-    motion = Motion(joints, 1.0, metric=True)
+    motion = Motion(joints, 1.0, True, max(clip.fps or USUAL_FPS, 1))
     return motion if in_metres and _HUMAN_HEIGHTS[0] < size < _HUMAN_HEIGHTS[1] else motion.standardised()
 
 
@@ -47,8 +51,15 @@ def to_window(clip: Clip) -> Floats:
 
 def bone_lengths(joints: Floats) -> Floats:
     """(..., frames, 15, 2) -> (..., 15). A projection only shortens bones, so take the longer side at its longest."""
-    lengths = np.quantile(np.linalg.norm(bone_vectors(joints, BODY15), axis=-1), 0.9, axis=-2)
-    return np.maximum(lengths, lengths[..., BODY15.opposites]).astype(np.float32)
+    squares = np.square(bone_vectors(joints, BODY15), dtype=np.float32)
+    ordered = np.sort(squares[..., 0] + squares[..., 1], axis=-2)
+    lengths = np.sqrt(ordered[..., round(0.9 * (joints.shape[-3] - 1)), :])
+    return np.maximum(lengths, lengths[..., BODY15.opposites])
+
+
+def rescale(joints: Floats, own_bones: Floats, wanted_bones: Floats) -> Floats:
+    factors = np.clip(wanted_bones / np.maximum(own_bones, 1e-9), 1 / MAX_FACTOR, MAX_FACTOR)
+    return scale_bones(joints, factors, BODY15)
 
 
 def height(joints: Floats) -> float:

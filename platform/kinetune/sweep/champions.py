@@ -1,6 +1,6 @@
 """Registering a sweep's winners, and deciding which of them take an alias from its holder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ class Contender:
     run: Run
     validation: str  # who validates, and on what input; scores compare only where this and the data are the same
     # Per alias: whether this model does better than the given one, both scored now on the same validation people.
-    aliases: dict[str, Callable[[Any], bool]]
+    aliases: Mapping[str, Callable[[Any], bool]]
     tags: dict[str, str]
 
 

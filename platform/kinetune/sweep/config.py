@@ -10,7 +10,7 @@ from kinetune.identity.config import JudgeConfig
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.schema import Schema
 from kinetune.sweep.space import Dimension, Space
-from kinetune.transfer.config import IDPresConfig
+from kinetune.transfer.config import IDPresConfig, ModelConfig
 
 # The ELBO compares models of the same features under the same prior, and nothing else.
 SIZE_FIELDS = {"n_states", "n_mixtures", "max_lag"}
@@ -56,13 +56,34 @@ class SizeSearch(SearchConfig):
 
 class TransferSearch(SearchConfig):
     trials: int = Field(default=6, ge=1)
-    space: dict[str, Dimension] = {  # noqa: RUF012
+    space: dict[str, Dimension] = Field(default={}, description="Left out, it is the one that suits the model's kind.")
+
+
+_SCALES = Dimension(choices=[[1], [1, 2, 4], [1, 2, 4, 8, 16]])
+_BASELINE_SPACE = {
+    "learning_rate": Dimension(low=5e-4, high=5e-3, log=True),
+    "limb_scale": Dimension(low=1.1, high=2, log=True),
+    "random_bodies": Dimension(choices=[False, True]),
+}
+TRANSFER_SPACES = {
+    "idpres": {
+        # Below this, paired error goes on falling, but at the motion's expense.
+        "fidelity_weight": Dimension(low=0.4, high=1, log=True),
+        "length_weight": Dimension(low=0.1, high=2, log=True),
+        "learning_rate": Dimension(low=1.5e-3, high=6e-3, log=True),
+        "tpp_scales": _SCALES,
+    },
+    "idpres_paper": {
         "overlap_weight": Dimension(low=2, high=20, log=True),
         "cycle_weight": Dimension(low=1, high=10, log=True),
         "triplet_weight": Dimension(low=1, high=20, log=True),
         "adversarial_weight": Dimension(low=0.05, high=1, log=True),
-        "tpp_scales": Dimension(choices=[[1], [1, 2, 4], [1, 2, 4, 8, 16]]),
-    }
+        "tpp_scales": _SCALES,
+    },
+    "lcm": _BASELINE_SPACE | {"triplet_weight": Dimension(low=0.01, high=1, log=True)},
+    "transmomo": _BASELINE_SPACE | {"triplet_weight": Dimension(low=0.1, high=10, log=True)},
+    "mocanet": _BASELINE_SPACE | {"triplet_weight": Dimension(low=0.5, high=80, log=True)},
+}
 
 
 class RecognitionSweep(Schema):
@@ -84,15 +105,38 @@ class RecognitionSweep(Schema):
         return self
 
 
-class TransferSweep(Schema):
-    model: IDPresConfig = IDPresConfig()
+class Entrant(Schema):
+    """One kind of transfer model, and how to search its settings."""
+
+    model: ModelConfig = IDPresConfig()
     search: TransferSearch = TransferSearch()
-    judge: JudgeConfig = JudgeConfig()
-    gpus_per_trial: float = Field(default=0.25, ge=0, le=1, description="Used only when the cluster has a GPU.")
+
+    def space(self) -> Space:
+        usual = {n: d for n, d in TRANSFER_SPACES[self.model.kind].items() if n not in self.model.model_fields_set}
+        return Space(self.model, self.search.space if "space" in self.search.model_fields_set else usual)
 
     @model_validator(mode="after")
     def _space_fits_the_model(self) -> Self:
-        self.search.over(self.model, self.model.model_fields_set)
+        if "kind" in self.search.space:
+            raise ValueError("kinds have different settings, so a space cannot range over them; list them as rivals")
+        self.space()
+        return self
+
+
+class TransferSweep(Entrant):
+    rivals: tuple[Entrant, ...] = ()
+    unseen_motions: float = Field(default=0.25, ge=0, le=0.5, description="The share that no model trains on.")
+    judge: JudgeConfig = JudgeConfig()
+    gpus_per_trial: float = Field(default=0.25, ge=0, le=1, description="Used only when the cluster has a GPU.")
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [self, *self.rivals]
+
+    @model_validator(mode="after")
+    def _kinds_differ(self) -> Self:
+        if len({entrant.model.kind for entrant in self.entrants}) < len(self.entrants):
+            raise ValueError("the model and its rivals must each be of another kind")
         return self
 
 

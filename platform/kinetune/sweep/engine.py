@@ -40,6 +40,7 @@ class Outcome:
     run: Run
     metrics: dict[str, float] = field(default_factory=dict)
     folder: Path = Path()
+    stopped_early: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Engine:
     progress: Progress
 
     def search(self, search: Search) -> list[Outcome]:
-        """The trials that did not fail, best first."""
+        """The trials that ran to their end, best first."""
         cpus = int(ray.cluster_resources().get("CPU", 1))
         if search.cpus > max(cpus, 1):
             raise UserError(f"a trial asks for {search.cpus} CPUs but the cluster has {cpus}; lower cpus_per_trial")
@@ -93,7 +94,8 @@ class Engine:
             tuner.fit()
         errors = recorder.record_errors()
         if not recorder.finished:
-            raise UserError(f"all {trials} trials of '{search.name}' failed; the first: {errors[0]}")
+            failed = f"all {trials}" if len(errors) == trials else f"the best {len(errors)}"
+            raise UserError(f"{failed} trials of '{search.name}' failed; the first: {errors[0]}")
         if errors:
             self.progress.note(f"{len(errors)} of {trials} trials failed; the first: {errors[0]}")
         return sorted(recorder.finished, key=lambda outcome: -outcome.metrics[search.metric])
@@ -134,10 +136,8 @@ class _Recorder(tune.Callback):
         self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         outcome = self._outcome(trial)
-        outcome.metrics = result["report"]["metrics"]
-        outcome.run.log(
-            **result["report"], tags={"gpu_ids": result["gpu_ids"], "stopped_early": result["percent"] < 100}
-        )
+        outcome.metrics, outcome.stopped_early = result["report"]["metrics"], result["percent"] < 100
+        outcome.run.log(**result["report"], tags={"gpu_ids": result["gpu_ids"], "stopped_early": outcome.stopped_early})
         self._progress.update(trial.trial_id, result["percent"] / 100, self._search.metric, result[self._search.metric])
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
@@ -145,7 +145,8 @@ class _Recorder(tune.Callback):
         if trial.checkpoint:
             outcome.folder = Path(trial.checkpoint.path)
         outcome.run.end()
-        self.finished.append(outcome)
+        if not outcome.stopped_early:
+            self.finished.append(outcome)
         self._progress.finish(trial.trial_id)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:

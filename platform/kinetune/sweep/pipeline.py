@@ -1,15 +1,16 @@
 """A whole sweep: prepare, search, evaluate, register."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.sources import Source
-from kinetune.datasets.splits import TransferUnsupported
+from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
 from kinetune.datasets.store import ClipStore
+from kinetune.errors import UserError
 from kinetune.settings import home
 from kinetune.sweep.champions import crown
 from kinetune.sweep.config import SweepConfig
@@ -58,16 +59,19 @@ def run_sweep(
 def _tasks(store: ClipStore, config: SweepConfig, wanted: Collection[str]) -> tuple[dict[str, Task], dict[str, Any]]:
     """The tasks that the data supports, and the reason for any that it does not."""
     tasks: dict[str, Task] = {}
-    if "recognition" in wanted:
-        tasks["recognition"] = RecognitionTask(store, config.recognition)
-    if "transfer" in wanted:
+    reasons: dict[str, UserError] = {}
+    makers: dict[str, Callable[[], Task]] = {
+        "recognition": lambda: RecognitionTask(store, config.recognition),
+        "transfer": lambda: TransferTask(store, config.transfer),
+    }
+    for name, make in makers.items():
         try:
-            tasks["transfer"] = TransferTask(store, config.transfer)
-        except TransferUnsupported as reason:
-            if not tasks:
-                raise
-            return tasks, {"transfer": {"skipped": str(reason)}}
-    return tasks, {}
+            tasks |= {name: make()} if name in wanted else {}
+        except (RecognitionUnsupported, TransferUnsupported) as reason:
+            reasons[name] = reason
+    if not tasks:
+        raise UserError(". And ".join(map(str, reasons.values())))
+    return tasks, {name: {"skipped": str(reason)} for name, reason in reasons.items()}
 
 
 def _as_file(document: Any, path: Path) -> Path:

@@ -63,6 +63,7 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
         name=source.name,
         generated=source.generated,
         transfer_test_people=source.transfer_test_people,
+        aligned=source.aligned,
         signature=signature,
         fingerprint=fingerprint(digest for each in written for digest in each.digests),
         clips=summary.clips,

@@ -1,62 +1,78 @@
-"""An IDPres trial, and the data and referees that all such trials share."""
+"""A transfer trial, and the data and referees that all such trials share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import pairwise
 from pathlib import Path
+from time import perf_counter
+from typing import Any
 
 import numpy as np
+import ray
 from safetensors.numpy import load_file, save_file
 
 from kinetune.datasets.performances import Performances
-from kinetune.datasets.splits import TransferSplit
-from kinetune.datasets.store import ClipStore
 from kinetune.evaluation.bench import TransferBench
-from kinetune.evaluation.protocol import Protocol
-from kinetune.evaluation.referees import Referees, cache_referees
+from kinetune.evaluation.distances import pose_errors
+from kinetune.evaluation.protocol import Protocol, without_some_motions
+from kinetune.evaluation.referees import Referees
 from kinetune.evaluation.scores import TransferScores
 from kinetune.evaluation.selection import merit
-from kinetune.formats.locations import Location
+from kinetune.evaluation.transfers import Transfers
 from kinetune.identity.config import JudgeConfig
 from kinetune.sweep.trials import RUNGS, Report, use_one_thread
 from kinetune.transfer.base import TransferModel
-from kinetune.transfer.config import IDPresConfig
+from kinetune.transfer.config import TrainingConfig
+from kinetune.transfer.limb_scaling import LimbScaling
 from kinetune.transfer.training import Trainer
 
 POINTS_PER_RUNG = 8
+# Enough to tell a poor trial from a good one. Only a finished trial is scored on all, and can win.
+EARLY_PROBES = 40
 
 
 @dataclass(frozen=True)
 class TransferTrials:
-    shards: Location
-    split: TransferSplit
-    referees: Path
+    takes: Any  # in Ray's object store: the training people's, and the validation people's
+    data: str
+    unseen_motions: float
+    judge: JudgeConfig
+    cache: Path
 
-    @lru_cache(maxsize=3)  # noqa: B019  a worker reads its data once for all its trials
-    def takes(self, people: tuple[str, ...]) -> Performances:
-        return Performances.of(ClipStore(self.shards).read(people))
+    def train_referees(self) -> None:
+        use_one_thread()
+        self.referees()
+
+    @lru_cache(maxsize=1)  # noqa: B019  a worker prepares these once for all its trials
+    def referees(self) -> Referees:
+        return Referees.of(ray.get(self.takes)[0], self.judge, self.cache)
 
     @lru_cache(maxsize=1)  # noqa: B019
-    def bench(self) -> TransferBench:
-        protocol = Protocol.of(self.takes(self.split.validation))
-        return TransferBench(protocol, self.takes(self.split.train), Referees.load(self.referees))
+    def lessons(self) -> Performances:
+        return without_some_motions(ray.get(self.takes)[0], self.unseen_motions)
 
-    def train_referees(self, config: JudgeConfig) -> None:
-        use_one_thread()
-        cache_referees(self.takes(self.split.train), config, self.referees)
+    @lru_cache(maxsize=2)  # noqa: B019
+    def bench(self, early: bool) -> tuple[TransferBench, float]:
+        """And limb scaling's paired error on it."""
+        train, validation = ray.get(self.takes)
+        protocol = Protocol.of(validation, train)
+        bench = TransferBench(protocol.sample(EARLY_PROBES) if early else protocol, self.referees())
+        return bench, float(pose_errors(Transfers.by(LimbScaling(), bench.protocol).transferred, bench.truth).mean())
 
-    def train(self, config: IDPresConfig, baseline_error: float) -> Iterator[Report]:
-        trainer = Trainer(self.takes(self.split.train), config)
+    def train(self, config: TrainingConfig) -> Iterator[Report]:
+        trainer, scoring = Trainer(self.lessons(), config, self.data), 0.0
         for rung in RUNGS:
             curves = []
-            marks = np.unique(np.linspace(trainer.step, round(rung * config.steps), POINTS_PER_RUNG + 1, dtype=int))
-            for start, end in pairwise(marks.tolist()):
-                curves += [(f"loss_{name}", end, loss) for name, loss in trainer.train(end - start).items()]
-            model = trainer.model()
-            scores = self.bench().score(model)
+            for mark in np.linspace(trainer.progress, rung, POINTS_PER_RUNG + 1)[1:]:
+                curves += [(f"loss_{name}", trainer.step, loss) for name, loss in trainer.train(mark).items()]
+            (bench, baseline_error), model, start = self.bench(rung < 1), trainer.model(), perf_counter()
+            scores = bench.score(model)
+            scoring += perf_counter() - start
             metrics = scores.summary() | {"merit": merit(scores.summary(), baseline_error)}
-            yield Report(metrics, trainer.step, rung, curves, partial(save_candidate, model, scores))
+            metrics |= {"training_seconds": trainer.seconds, "scoring_seconds": scoring}
+            yield Report(
+                metrics, trainer.step, rung, curves, partial(save_candidate, model, scores) if rung == 1 else None
+            )
 
 
 def save_candidate(model: TransferModel, scores: TransferScores, folder: Path) -> None:

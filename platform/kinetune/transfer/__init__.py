@@ -1,1 +1,1 @@
-"""Motion transfer: IDPres, limb scaling, training and inference."""
+"""Motion transfer: IDPres, its baselines, training and inference."""

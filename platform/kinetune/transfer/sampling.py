@@ -1,59 +1,54 @@
-"""Drawing the five clips of a training sample (section III-C1 of the paper)."""
+"""Drawing training samples, on the device that trains."""
 
-import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor
 
 from kinetune.datasets.performances import Performances
-from kinetune.datasets.splits import TransferUnsupported
-from kinetune.skeleton.alignment import align
-from kinetune.skeleton.geometry import root_relative, scale_bones
-from kinetune.skeleton.layouts import BODY15, Floats
-from kinetune.transfer.config import IDPresConfig
-
-_LIMB_OF_BONE = np.minimum(np.arange(len(BODY15.joints)), BODY15.opposites)  # left and right share a factor
-
-
-def trainable(takes: Performances) -> Performances:
-    shared = takes.shared()
-    if not len(shared):
-        raise TransferUnsupported("transfer needs training people who perform two or more of the same motions")
-    return shared
+from kinetune.skeleton.layouts import BODY15
+from kinetune.skeleton.motion import bone_lengths
+from kinetune.transfer.config import BodyScaling, TrainingConfig
+from kinetune.transfer.networks.base import Batch
+from kinetune.transfer.networks.body import Body
+from kinetune.transfer.pairs import find_pairs, targets_in_step
 
 
 class Sampler:
-    def __init__(self, takes: Performances, config: IDPresConfig) -> None:
-        takes = trainable(takes)
-        self.joints = _in_step(takes) if config.align_pairs else takes.joints
-        self._people, self._motions = (np.unique(v, return_inverse=True)[1] for v in (takes.people, takes.motions))
-        self._config, self._rng = config, np.random.default_rng(config.seed)
+    def __init__(self, takes: Performances, config: TrainingConfig, motions: int, device: torch.device) -> None:
+        """Each sample is two people who perform `motions` motions."""
+        self._config, self._motions, self._device, self._body = config, motions, device, Body().to(device)
+        self._joints, self._bones, self._limbs, self._sources, self._targets, self._firsts, self._counts = (
+            torch.tensor(array, device=device)
+            for array in (takes.joints, bone_lengths(takes.joints), BODY15.limbs, *find_pairs(takes))
+        )
+        self._in_step = torch.as_tensor(targets_in_step(takes), device=device) if config.align_pairs else None
+        self._sizes, self._shared = self._counts.sum(dim=1).float(), self._counts.count_nonzero(dim=1)
 
-    def rows(self) -> NDArray[np.intp]:
-        """(4, batch): an anchor, then takes that share nothing, only the person, and only the motion with it."""
-        anchors = self._rng.integers(len(self.joints), size=self._config.batch_size)
-        person, motion = self._people == self._people[anchors, None], self._motions == self._motions[anchors, None]
-        allowed = np.stack([~person & ~motion, person & ~motion, ~person & motion])
-        return np.vstack([anchors, (allowed * self._rng.uniform(1, 2, allowed.shape)).argmax(axis=2)])
+    def pairs(self) -> Tensor:
+        """(motions, batch). A sample repeats a motion only if its couple shares too few."""
+        couples = torch.multinomial(self._sizes, self._config.batch_size, replacement=True)
+        counts = self._counts[couples]
+        shuffled = ((1 + self._random(*counts.shape)) * (counts > 0)).argsort(dim=1, descending=True)
+        slots = shuffled.gather(1, torch.arange(self._motions, device=self._device) % self._shared[couples, None])
+        takes = (self._random(*slots.shape) * counts.gather(1, slots)).long()
+        return (self._firsts[couples].gather(1, slots) + takes).T
 
-    def draw(self) -> Floats:
-        """(5, batch, 64, 15, 2), in the order of the roles; the fifth is the anchor, limb-scaled."""
-        anchor, unrelated, same_motion, rescaling = self._limb_factors(4)
-        if not self._config.random_bodies:
-            anchor = unrelated = same_motion = np.ones_like(rescaling)
-        factors = np.stack([anchor, unrelated, anchor, same_motion, anchor * rescaling])
-        return scale_bones(self.joints[self.rows()[[0, 1, 2, 3, 0]]], factors, BODY15)
+    def draw(self) -> Batch:
+        pairs = self.pairs()
+        sources, targets = self._sources[pairs], self._targets[pairs]
+        own, others = self._joints[sources], self._joints[targets]
+        answers = others if self._in_step is None else self._in_step[pairs]
+        own_bones, other_bones = self._bones[sources], self._bones[targets]
+        first, second, rescaling = self._limb_factors()
+        if isinstance(self._config, BodyScaling) and self._config.random_bodies:
+            own, others, answers = map(self._body.scale, (own, others, answers), (first, second, second))
+            own_bones, other_bones = own_bones * first, other_bones * second
+        return Batch(own, others, answers, own_bones, other_bones, rescaling[None], self._random(1, pairs.shape[1]))
 
-    def _limb_factors(self, count: int) -> Floats:
-        shape = (count, self._config.batch_size)
-        whole, limbs = self._rng.uniform(-1, 1, (*shape, 1)), self._rng.uniform(-1, 1, (*shape, len(_LIMB_OF_BONE)))
-        return (self._config.limb_scale ** ((whole + limbs[..., _LIMB_OF_BONE]) / 2)).astype(np.float32)
+    def _limb_factors(self) -> Tensor:
+        """(3, batch, 15): a factor for the whole body times one for each limb, alike on the left and the right."""
+        exponents = self._random(3, self._config.batch_size, len(self._limbs) + 1) - 0.5
+        limit = self._config.limb_scale if isinstance(self._config, BodyScaling) else 1.0
+        return limit ** (exponents[..., self._limbs] + exponents[..., -1:])
 
-
-def _in_step(takes: Performances) -> Floats:
-    """Each take aligned to the most typical take of its motion: Eq. 9 compares two people frame by frame."""
-    joints = takes.joints.copy()
-    for motion in np.unique(takes.motions):
-        rows = np.flatnonzero(takes.motions == motion)
-        poses = root_relative(joints[rows], BODY15)
-        typical = takes.joints[rows[np.abs(poses - np.median(poses, axis=0)).sum(axis=(1, 2, 3)).argmin()]]
-        joints[rows] = [align(take, typical, BODY15) for take in joints[rows]]
-    return joints
+    def _random(self, *shape: int) -> Tensor:
+        return torch.rand(shape, device=self._device)

@@ -1,5 +1,7 @@
-"""Training IDPres."""
+"""The one loop that trains every transfer model."""
 
+import math
+import time
 from copy import deepcopy
 
 import torch
@@ -8,52 +10,79 @@ from torch import Tensor
 from kinetune.datasets.performances import Performances
 from kinetune.errors import UserError
 from kinetune.networks import best_device
-from kinetune.transfer.channels import Channels
-from kinetune.transfer.config import IDPresConfig
-from kinetune.transfer.idpres import IDPres
-from kinetune.transfer.losses import Losses, discriminator_loss, generator_losses
-from kinetune.transfer.network import Codes, Discriminator, IDPresNetwork
+from kinetune.transfer.config import TrainingConfig
+from kinetune.transfer.learned import NETWORKS, LearnedModel, Schooling
+from kinetune.transfer.networks.base import Batch
+from kinetune.transfer.networks.discriminator import Discriminator
 from kinetune.transfer.sampling import Sampler
 
-BETAS = (0.5, 0.999)
+# More samples than this at once would not stay in a CPU's cache. Losses are means, so the parts' gradients add up.
+SAMPLES_AT_ONCE_ON_CPU = 8
 
 
 class Trainer:
-    def __init__(self, takes: Performances, config: IDPresConfig) -> None:
+    def __init__(self, takes: Performances, config: TrainingConfig, data: str = "") -> None:
+        """`data` names the data set, for reports."""
         torch.manual_seed(config.seed)
-        self.config, self.device, self.step = config, best_device(), 0
-        self._sampler = Sampler(takes, config)
-        self._channels = Channels.fit(self._sampler.joints)
-        self._network, self._discriminator = (
-            IDPresNetwork(config).to(self.device),
-            Discriminator(config).to(self.device),
-        )
-        self._weights = torch.tensor([getattr(config, f"{name}_weight") for name in Losses._fields], device=self.device)
-        parameters = [*self._network.parameters(), *self._discriminator.parameters()]
-        self._optimiser = torch.optim.Adam(parameters, config.learning_rate, BETAS, fused=True)
-        self._schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self._optimiser, config.steps)
+        self.config, self.device, self.step, self.seconds = config, best_device(), 0, 0.0
+        self.network = NETWORKS[config.kind](config).to(self.device)
+        self.sampler = Sampler(takes, config, self.network.motions_per_sample, self.device)
+        self.network.adapt(takes.joints)
+        self._schooling = Schooling.of(takes, data)
+        weights = {name.removesuffix("_weight"): value for name, value in config if name.endswith("_weight")}
+        self.discriminator = Discriminator(config.width).to(self.device)
+        # As tensors, so that trials with other weights share one compiled graph.
+        self._weights = {
+            name: torch.tensor(float(weight), device=self.device)
+            for name, weight in (weights | {"discriminator": 1}).items()
+        }
+        parameters = [*self.network.parameters(), *self.discriminator.parameters()]
+        self._optimiser = torch.optim.Adam(parameters, config.learning_rate, (config.momentum, 0.999), fused=True)
+        self._objective = torch.compile(self.objective, mode="reduce-overhead") if config.compile else self.objective
 
-    def train(self, steps: int) -> dict[str, float]:
-        """Takes that many more steps, and returns their mean losses."""
-        means = torch.stack([self._step() for _ in range(steps)]).mean(dim=0)
-        if not means.isfinite().all():
+    @property
+    def progress(self) -> float:
+        return self.seconds / self.config.seconds if self.config.seconds else self.step / self.config.steps
+
+    def train(self, until: float = 1.0) -> dict[str, float]:
+        """Goes on until that share of the training is done, and returns the mean losses on the way."""
+        totals: dict[str, Tensor] = {}
+        first, start = self.step, time.perf_counter() - self.seconds
+        while self.progress < until:
+            for name, loss in self._step().items():
+                totals[name] = totals.get(name, 0) + loss
+            self.step, self.seconds = self.step + 1, time.perf_counter() - start
+        means = {name: float(total) / (self.step - first) for name, total in totals.items()}
+        if not all(map(math.isfinite, means.values())):
             raise UserError(f"training diverged by step {self.step}; lower learning_rate")
-        return dict(zip([*Losses._fields, "discriminator"], means.tolist(), strict=True))
+        return means
 
-    def model(self) -> IDPres:
+    def model(self) -> LearnedModel:
         """A copy that further training leaves alone."""
-        return IDPres(deepcopy(self._network), self._channels, self.config)
+        return LearnedModel(deepcopy(self.network), self.config, self._schooling)
 
-    def _step(self) -> Tensor:
-        real = torch.from_numpy(self._channels.from_joints(self._sampler.draw())).to(self.device).contiguous()
-        factors = torch.arange(len(Codes._fields), device=self.device)
-        swapped = factors[:, None] == torch.randint(len(factors), (self.config.batch_size,), device=self.device)
-        losses, fake = generator_losses(self._network, self._discriminator, real, swapped, self.config.triplet_margin)
-        terms, judged = torch.stack(losses), discriminator_loss(self._discriminator, real, fake.detach())
+    def objective(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+        """The weighted sum, and its terms."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.config.precision == "bfloat16"):
+            losses = self.network.losses(batch, self.discriminator)
+        total = torch.stack([self._weights[name] * loss for name, loss in losses.items()]).sum()
+        return total, {name: loss.detach() for name, loss in losses.items()}
+
+    def _step(self) -> dict[str, Tensor]:
+        self._optimiser.param_groups[0]["lr"] = self.config.learning_rate * (1 + math.cos(math.pi * self.progress)) / 2
         self._optimiser.zero_grad()
-        (terms @ self._weights).backward(inputs=list(self._network.parameters()))
-        judged.backward()
+        at_once = SAMPLES_AT_ONCE_ON_CPU if self.device.type == "cpu" else self.config.batch_size
+        means: dict[str, Tensor] = {}
+        for part in zip(*(field.split(at_once, dim=1) for field in self.sampler.draw()), strict=True):
+            total, losses = self._objective(Batch(*part))
+            share = part[0].shape[1] / self.config.batch_size
+            (total * share).backward()
+            means = {name: means.get(name, 0) + loss * share for name, loss in losses.items()}
         self._optimiser.step()
-        self._schedule.step()
-        self.step += 1
-        return torch.cat([terms, judged[None]]).detach()
+        return means
+
+
+def train(takes: Performances, config: TrainingConfig, data: str = "") -> LearnedModel:
+    trainer = Trainer(takes, config, data)
+    trainer.train()
+    return trainer.model()

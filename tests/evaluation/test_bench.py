@@ -9,10 +9,12 @@ from kinetune.datasets.demo import DemoSet
 from kinetune.datasets.performances import Performances
 from kinetune.datasets.splits import TransferUnsupported
 from kinetune.evaluation.bench import TransferBench
-from kinetune.evaluation.protocol import Protocol
+from kinetune.evaluation.protocol import Protocol, without_some_motions
 from kinetune.evaluation.referees import Referees
+from kinetune.evaluation.replay import Replay
 from kinetune.evaluation.selection import choose
 from kinetune.identity.config import JudgeConfig
+from kinetune.identity.judge import GaitJudge
 from kinetune.transfer.limb_scaling import LimbScaling
 
 TRAIN, SCORED = [f"person-{n}" for n in range(1, 7)], ["person-7", "person-8", "person-9"]
@@ -41,7 +43,7 @@ def takes():
 
 @pytest.fixture(scope="module")
 def referees(takes, tmp_path_factory):
-    return Referees.of(takes.by(TRAIN), JudgeConfig(steps=60), tmp_path_factory.mktemp("referees"))
+    return Referees.of(takes.by(TRAIN), JudgeConfig(steps=20, identities=50), tmp_path_factory.mktemp("referees"))
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +65,6 @@ def test_returning_the_source_has_no_id_score_and_loses(bench):
     assert (lazy.summary()["id_score"], lazy.summary()["content_retention"]) == (0, 1)
     assert honest.summary()["paired_error"] < lazy.summary()["paired_error"]
     assert choose([lazy, honest]) == 1
-
-
-def test_the_judge_tells_unseen_people_apart(bench):
-    assert bench.raw_rank1 > 0.7  # chance is a third
 
 
 def test_paired_error_is_a_distance_in_metres_from_the_aligned_take(bench):
@@ -93,9 +91,20 @@ def test_people_without_shared_motions_cannot_be_scored(takes):
         Protocol.of(apart, takes)
 
 
-def test_the_judge_is_gaitgraphs_size_and_survives_saving(referees, takes, tmp_path):
-    assert sum(parameter.numel() for parameter in referees.judge.network.parameters()) == pytest.approx(
-        0.32e6, rel=0.03
-    )
-    referees.judge.save(tmp_path)
-    assert_array_equal(load_model(tmp_path).embed(takes.joints[:3]), referees.judge.embed(takes.joints[:3]))
+@pytest.mark.parametrize(("architecture", "size"), [("gaitgraph", 0.32e6), ("gaitgraph2", 0.34e6), ("gait_tr", 0.46e6)])
+def test_every_judge_tells_unseen_people_apart_and_survives_saving(bench, takes, architecture, size, tmp_path):
+    judge = GaitJudge.train(takes.by(TRAIN), JudgeConfig(architecture=architecture, steps=8, identities=30))
+    assert sum(parameter.numel() for parameter in judge.network.parameters()) == pytest.approx(size, rel=0.03)
+    assert TransferBench(bench.protocol, bench.referees._replace(judge=judge)).raw_rank1 > 0.7  # chance is a third
+    judge.save(tmp_path)
+    assert_array_equal(load_model(tmp_path).embed(takes.joints[:3]), judge.embed(takes.joints[:3]))
+
+
+def test_replaying_a_training_example_loses_on_motions_without_one(bench, takes):
+    lessons = without_some_motions(takes.by(TRAIN), 0.25)
+    unseen = ~np.isin(bench.protocol.probes.motions, lessons.motions)
+    replay, honest = bench.score(Replay(lessons, bench.referees.content)), bench.score(LimbScaling())
+    assert unseen.sum() == 3 * 3
+    assert replay.only(~unseen).summary()["content_retention"] == 1
+    assert replay.only(unseen).summary()["content_retention"] == 0
+    assert choose([replay, honest]) == 1

@@ -10,9 +10,9 @@ from kinetune.transfer.networks.base import Batch
 from kinetune.transfer.training import Trainer
 
 
-@pytest.mark.parametrize("scales", [(1,), (1, 3, 5), (1, 2, 4, 8, 16)])
-def test_batched_passes_give_the_literal_losses_and_gradients(demo_takes, scales):
-    trainer, factors = Trainer(demo_takes, PaperConfig(width=16, tpp_scales=scales, batch_size=4)), [0, 1, 2, 1]
+@pytest.mark.parametrize(("width", "scales"), [(16, (1,)), (16, (1, 3, 5)), (64, (1, 2, 4, 8, 16))])
+def test_batched_passes_give_the_literal_losses_and_gradients(demo_takes, width, scales):
+    trainer, factors = Trainer(demo_takes, PaperConfig(width=width, tpp_scales=scales, batch_size=4)), [0, 1, 2, 1]
     batch = Batch(*(field.double() for field in trainer.sampler.draw()))
     batch = batch._replace(luck=(torch.tensor([factors]) + 0.5) / 3)
     network, discriminator = trainer.network.double().eval(), trainer.discriminator.double()

@@ -1,12 +1,24 @@
 import pytest
 import torch
+from torch.nn import functional
 from torch.testing import assert_close
 
 from kinetune.transfer.config import LCMConfig, MoCaNetConfig, PaperConfig, TransMoMoConfig
 from kinetune.transfer.learned import NETWORKS
+from kinetune.transfer.networks.convolution import convolve
 from kinetune.transfer.networks.idpres_paper import PaperIDPres
 from kinetune.transfer.networks.idpres_parts import IBup, TemporalPyramid
 from kinetune.transfer.networks.mocanet import rotate
+
+
+@pytest.mark.parametrize(("batch", "channels"), [(1, 8), (5, 8), (5, 48)], ids=["few", "narrow", "wide"])
+@pytest.mark.parametrize(("taps", "stride", "margin"), [(7, 1, 3), (8, 2, 3), (4, 1, 2)])
+@pytest.mark.parametrize("frames", [8, 64])
+def test_each_means_of_convolving_equals_the_textbooks(batch, channels, taps, stride, margin, frames):
+    torch.manual_seed(0)
+    features, weight, bias = torch.randn(batch, frames, channels), torch.randn(50, channels, taps) / 10, torch.randn(50)
+    expected = functional.conv1d(functional.pad(features.mT, (margin, margin), "reflect"), weight, bias, stride).mT
+    assert_close(convolve(features, weight, bias, stride, margin), expected, atol=1e-4, rtol=0)
 
 
 def test_the_papers_code_sizes():

@@ -59,6 +59,11 @@ def transfer(
     targets: Annotated[list[str], typer.Argument(help="Recordings of the person who should perform it.")],
     options: "ReadOptions",
     result: Annotated[Path, typer.Option("--out", help="Keypoints or a GIF, by extension.")],
+    take: Annotated[
+        list[str] | None, typer.Option(metavar="FACTOR", help="Only this from the target: im (style) or hs (body).")
+    ] = None,
+    blend: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A second person, to mix in.")] = None,
+    share: Annotated[float, typer.Option(min=0, max=1, help="How much of the second person.")] = 0.5,
     model: ModelFolder = None,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
@@ -75,9 +80,12 @@ def transfer(
     motion, *others = _read([source], options)
     if others:
         raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
-    people = _read(targets, options)
-    clip = _load(model, name, "transfer", "transfer").transfer(motion, people)
-    if projected := any(each.axes == 3 for each in (motion, *people)):
+    people, second = _read(targets, options), _read(blend or [], options)
+    chosen = _load(model, name, "transfer", "transfer")
+    clip = chosen.transfer(
+        motion, chosen.person(people).blend(chosen.person(second), share) if second else people, take
+    )
+    if projected := any(each.axes == 3 for each in (motion, *people, *second)):
         err.print("3-D input was projected to the camera's 2-D view")
     if result.suffix.lower() == ".gif":
         result.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from kinetune.cli import data, inference, servers, sweep
+from kinetune.cli import data, evaluate, inference, servers, sweep
 from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Tune, track and serve": [sweep.sweep, servers.ui, servers.serve, servers.cluster],
+    "Tune, track and serve": [sweep.sweep, evaluate.evaluate, servers.ui, servers.serve, servers.cluster],
     "Use a model": [inference.recognize, inference.transfer, inference.promote, inference.export],
     "Data": [data.inspect, data.convert, data.prepare, data.demo],
 }

@@ -72,7 +72,11 @@ class ClipStore:
                 if people is not None:
                     table = table.filter(pc.is_in(table["person"], array(list(people), string())))
                 clips += parquet.from_table(table)
-        return sorted(clips, key=lambda clip: (clip.source or "", clip.take or ""))
+        return in_stored_order(clips)
+
+
+def in_stored_order(clips: Iterable[Clip]) -> list[Clip]:
+    return sorted(clips, key=lambda clip: (clip.source or "", clip.take or ""))
 
 
 def read_info(folder: Location) -> DataSetInfo | None:

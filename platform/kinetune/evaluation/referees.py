@@ -16,7 +16,7 @@ from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.settings import home
 
 # Part of the cache key: raise it when a change to either model makes cached referees stale.
-REFEREES_VERSION = 2
+REFEREES_VERSION = 3
 
 
 class Referees(NamedTuple):

@@ -28,7 +28,7 @@ class TransferScores(NamedTuple):
     angle_error: Floats  # degrees from the source's bones
 
     def only(self, probes: Hits) -> Self:
-        return self._make(column[probes] for column in self)
+        return self._replace(**{name: column[probes] for name, column in self._asdict().items()})
 
     def summary(self) -> dict[str, float]:
         weights = np.full(len(self.raw), 1 / len(self.raw))

@@ -7,12 +7,13 @@ from pydantic import Field
 from kinetune.schema import Schema
 
 Architecture = Literal["gaitgraph", "gaitgraph2", "gait_tr"]
+JUDGE_TITLES = {"gaitgraph": "GaitGraph", "gaitgraph2": "GaitGraph2", "gait_tr": "Gait-TR"}
 EMBEDDING = 128
 
 
 class JudgeConfig(Schema):
     architecture: Architecture = "gaitgraph"
-    steps: int = Field(default=600, ge=1)
+    steps: int = Field(default=200, ge=1)
     people_per_batch: int = Field(default=6, ge=2)
     takes_per_person: int = Field(default=4, ge=2)
     crop_frames: int = Field(default=8, ge=8, le=64, description="Training looks at stretches of this many frames.")

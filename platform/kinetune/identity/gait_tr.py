@@ -9,23 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kinetune.identity import features
-from kinetune.identity.config import EMBEDDING
+from kinetune.identity.network import GaitNetwork
 
 WIDTHS = (64, 64, 128, 256)
 HEADS = 8
 TEMPORAL_KERNEL = 9
 
 
-class GaitTR(nn.Module):
+class GaitTR(GaitNetwork):
     def __init__(self) -> None:
         super().__init__()
         self.features = features.Features(features.positions, features.from_head, features.velocities, features.bones)
         self.blocks = nn.Sequential(*(Block(*widths) for widths in pairwise((self.features.channels, *WIDTHS))))
-        self.embed = nn.Linear(WIDTHS[-1], EMBEDDING)
 
     def forward(self, joints: Tensor) -> Tensor:
-        """(batch, time, 15, 2) -> (batch, 128)."""
-        return self.embed(self.blocks(self.features(joints)).mean(dim=(2, 3)))
+        return self.blocks(self.features(joints)).mean(dim=(2, 3))
 
 
 class Block(nn.Module):

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 from torch import Tensor, nn
 
 from kinetune.identity import features
-from kinetune.identity.config import EMBEDDING
+from kinetune.identity.network import GaitNetwork
 from kinetune.skeleton.layouts import BODY15
 
 HOPS = 3
@@ -18,19 +18,17 @@ NARROWING = 8
 FIRST_WIDTH = 64
 
 
-class GaitGraph(nn.Module):
+class GaitGraph(GaitNetwork):
     def __init__(self) -> None:
         super().__init__()
         self.features = features.Features(features.positions)
         self.blocks = _basic(2) + _bottlenecks(FIRST_WIDTH, (64, 1), (32, 1), (128, 2), (128, 1), (256, 2), (256, 1))
-        self.embed = nn.Linear(256, EMBEDDING)
 
     def forward(self, joints: Tensor) -> Tensor:
-        """(batch, time, 15, 2) -> (batch, 128)."""
-        return self.embed(self.blocks(self.features(joints)).mean(dim=(2, 3)))
+        return self.blocks(self.features(joints)).mean(dim=(2, 3))
 
 
-class GaitGraph2(nn.Module):
+class GaitGraph2(GaitNetwork):
     """Positions, velocities and bones each have a branch of their own before they meet."""
 
     def __init__(self) -> None:
@@ -44,11 +42,10 @@ class GaitGraph2(nn.Module):
             nn.Sequential(each, *_basic(each.channels), *_bottlenecks(FIRST_WIDTH, (32, 1))) for each in inputs
         )
         self.blocks = _bottlenecks(32 * len(inputs), (128, 2), (256, 2))
-        self.embed = nn.Linear(256, EMBEDDING)
 
     def forward(self, joints: Tensor) -> Tensor:
         joined = torch.cat([branch(joints) for branch in self.branches], dim=1)
-        return self.embed(self.blocks(joined).mean(dim=(2, 3)))
+        return self.blocks(joined).mean(dim=(2, 3))
 
 
 class GraphConvolution(nn.Module):

@@ -2,13 +2,12 @@
 
 from functools import partial
 
-import numpy as np
-
 from kinetune.datasets.splits import in_order
 from kinetune.datasets.store import ClipStore
-from kinetune.evaluation.plots import save_confusion_matrix, save_lag_posteriors
+from kinetune.evaluation.plots import save_lag_posteriors
+from kinetune.evaluation.recognition_report import score_recognizer
 from kinetune.model_folder import read_model
-from kinetune.recognition.calibration import Calibration, calibration_error
+from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.inputs import common_layout
 from kinetune.recognition.insight import lag_probabilities
 from kinetune.recognition.recognizer import ActionRecognizer
@@ -79,13 +78,9 @@ class RecognitionTask:
         return engine.search(search("recognition size", space, self._trials.fit, "elbo", size.trials))[0]
 
     def _test(self, model: ActionRecognizer, engine: Engine) -> dict[str, float]:
-        true, probabilities = [str(clip.action) for clip in self._test_clips], model.predict_proba(self._test_clips)
-        predicted = model.classes_[probabilities.argmax(axis=1)]
-        accuracy = float(np.mean(predicted == true))
         confusions, lags = engine.folder / "confusion_matrix.png", engine.folder / "lag_posteriors.png"
-        save_confusion_matrix(true, predicted.tolist(), f"{self._title}: {accuracy:.1%} of test clips", confusions)
+        scores = score_recognizer(model, self._test_clips, self._title, confusions)
         save_lag_posteriors(dict(zip(model.classes_, map(lag_probabilities, model.bank_.actions), strict=True)), lags)
         for picture in (confusions, lags):
             engine.run.attach(picture)
-        error = calibration_error(probabilities.max(axis=1), predicted == true)
-        return {"test_accuracy": accuracy, "test_calibration_error": error}
+        return scores

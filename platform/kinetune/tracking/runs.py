@@ -1,15 +1,14 @@
-"""One parent run per sweep, and one child per trial."""
+"""One run per sweep or evaluation, and one child per trial."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
-from kinetune.datasets.store import DataSetInfo
 from kinetune.errors import UserError
 from kinetune.settings import home
 from kinetune.tracking.connection import check_name, connect, is_server, store_lock
@@ -18,10 +17,16 @@ Status = Literal["FINISHED", "FAILED", "KILLED"]
 Point = tuple[str, int, float]  # metric, step, value
 
 
+class Data(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+
 class Run:
-    def __init__(
-        self, client: MlflowClient, experiment: str, name: str, data: DataSetInfo, tags: dict[str, str]
-    ) -> None:
+    def __init__(self, client: MlflowClient, experiment: str, name: str, data: Data, tags: dict[str, str]) -> None:
         self.client, self._experiment, self._data = client, experiment, data
         shared = {"data": data.title, "data_fingerprint": data.fingerprint}
         self.id: str = client.create_run(experiment, run_name=name, tags=shared | tags).info.run_id
@@ -65,10 +70,14 @@ class Run:
             self._ended = True
 
 
+def sweep_run(project: str, data: Data) -> AbstractContextManager[Run]:
+    return tracked_run(project, f"sweep of {data.title}", "sweep", data)
+
+
 @contextmanager
-def sweep_run(name: str, data: DataSetInfo) -> Iterator[Run]:
+def tracked_run(project: str, name: str, stage: str, data: Data) -> Iterator[Run]:
     client = connect()
-    run = Run(client, _experiment(client, check_name(name)), f"sweep of {data.title}", data, {"stage": "sweep"})
+    run = Run(client, _experiment(client, check_name(project)), name, data, {"stage": stage})
     try:
         yield run
     except Exception as error:

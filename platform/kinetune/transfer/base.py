@@ -69,8 +69,9 @@ class TransferModel(ABC):
             if not all(each.metric for each in (motion, *others)):
                 motion, *others = (each.standardised() for each in (motion, *others))
             theirs = self._identity_of(others)
-        own = self._identity_of([motion])
-        wanted = {factor: (theirs if factor in taken else own)[factor] for factor in own}
+        # Encoding the source would take a quarter of the time, so where none of it is kept, its bones stand in.
+        own = self._identity_of([motion], bones_only=taken >= theirs.keys())
+        wanted = {factor: (theirs if factor in taken else own)[factor] for factor in theirs}
         if "mc" in taken:
             pose = resample(self._pose(others[0], theirs, wanted), source.frames)
         else:
@@ -88,8 +89,9 @@ class TransferModel(ABC):
         """At the model's frame rate, and slowed down if too short for a window."""
         return resample(motion.joints, max(FRAMES, round(len(motion.joints) * self.fps / motion.fps)))
 
-    def _identity_of(self, motions: list[Motion]) -> Identity:
-        return self.identity(np.concatenate([cut(self._paced(motion)) for motion in motions]))
+    def _identity_of(self, motions: list[Motion], bones_only: bool = False) -> Identity:
+        windows = np.concatenate([cut(self._paced(motion)) for motion in motions])
+        return {"hs": bone_lengths(windows).mean(axis=0, keepdims=True)} if bones_only else self.identity(windows)
 
     def _pose(self, motion: Motion, own: Identity, wanted: Identity) -> Floats:
         paced, frames = self._paced(motion), len(motion.joints)

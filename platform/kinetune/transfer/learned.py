@@ -64,10 +64,10 @@ class LearnedModel(TransferModel):
 
     @torch.inference_mode()
     def perform(self, windows: Floats, own: Identity, wanted: Identity) -> Floats:
-        codes = [np.broadcast_to(who[f], (len(windows), own[f].shape[1])) for who in (own, wanted) for f in own]
+        codes = [np.broadcast_to(code, (len(windows), code.shape[1])) for code in (*own.values(), *wanted.values())]
         poses = []
         for joints, *rows in self._parts(windows, *codes):
-            people = (dict(zip(own, half, strict=True)) for half in (rows[: len(own)], rows[len(own) :]))
+            people = dict(zip(own, rows[: len(own)], strict=True)), dict(zip(wanted, rows[len(own) :], strict=True))
             poses.append(self.network.perform(joints, *people))
         return _joined(poses)
 

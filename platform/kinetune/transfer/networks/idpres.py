@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kinetune.skeleton.layouts import Floats
-from kinetune.skeleton.motion import bone_lengths
+from kinetune.skeleton.motion import FRAMES, bone_lengths
 from kinetune.transfer.config import IDPresConfig
 from kinetune.transfer.networks.base import Batch, Codes, Losses, TransferNetwork
 from kinetune.transfer.networks.channels import CHANNELS
@@ -49,7 +49,8 @@ class IDPres(TransferNetwork):
     def perform(self, joints: Tensor, own: Codes, wanted: Codes) -> Tensor:
         directions = self._directions(joints, own["hs"])
         # Where IM stays the source's, so does every detail of the way that it moves.
-        kept = (own["im"] == wanted["im"]).all(dim=1).view(-1, 1, 1, 1)
+        telling = "im" if "im" in own else "hs"  # only a source that is its own target has the very same bones
+        kept = (own[telling] == wanted[telling]).all(dim=1).view(-1, 1, 1, 1)
         restyled = torch.where(kept, directions, self._restyle(directions, wanted["im"]))
         return self.body.pose(restyled * wanted["hs"][:, None, :, None])
 
@@ -82,14 +83,18 @@ class IDPres(TransferNetwork):
 class TypicalPose(nn.Module):
     """Frame by frame, the pose that most people would take in place of this one."""
 
+    smoothing: Tensor
+
     def __init__(self, width: int) -> None:
         super().__init__()
+        near = (torch.arange(FRAMES)[:, None] - torch.arange(FRAMES)).abs() <= KERNEL // 2
+        self.register_buffer("smoothing", near / near.sum(dim=1, keepdim=True), persistent=False)
         self.gains = nn.Parameter(torch.zeros(3, CHANNELS))
         layers = nn.Linear(3 * CHANNELS, width), activation(), nn.Linear(width, width), activation()
         self.layers = nn.Sequential(*layers, _start_at_zero(nn.Linear(width, CHANNELS)))
 
     def forward(self, motion: Tensor) -> Tensor:
-        smooth = functional.avg_pool1d(motion.mT, KERNEL, 1, KERNEL // 2, count_include_pad=False).mT
+        smooth = self.smoothing @ motion
         mean = motion.mean(dim=1, keepdim=True)
         quick, slow, steady = GAIN_SPEED * self.gains
         damped = motion + quick * (motion - smooth) + slow * (smooth - mean) + steady * mean

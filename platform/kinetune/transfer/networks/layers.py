@@ -1,10 +1,12 @@
-"""Convolutions over time with reflected edges. Channels lie last in memory, where CPUs and GPUs are quickest."""
+"""The layers of every transfer network. Features are (batch, time, channel)."""
 
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from kinetune.transfer.networks.convolution import convolve
 
 SLOPE = 0.2
 KERNEL = 7
@@ -15,7 +17,7 @@ class Convolution(nn.Conv1d):
         super().__init__(inputs, outputs, KERNEL - 1 + stride, stride)
 
     def forward(self, features: Tensor) -> Tensor:
-        return _convolve(features, self.weight, self.bias, self.stride[0], KERNEL // 2)
+        return convolve(features, self.weight, self.bias, self.stride[0], KERNEL // 2)
 
 
 class Upsampling(nn.Conv1d):
@@ -30,13 +32,14 @@ class Upsampling(nn.Conv1d):
     def __init__(self, inputs: int, outputs: int, static: int = 0) -> None:
         super().__init__(inputs + static, outputs, KERNEL)
         taps = (torch.arange(KERNEL) + torch.arange(2)[:, None]) // 2
-        self.register_buffer("phases", functional.one_hot(taps).float()[:, None], persistent=False)
+        self.register_buffer("phases", functional.one_hot(taps).float(), persistent=False)
 
     def forward(self, features: Tensor, static: Tensor | None = None) -> Tensor:
         batch, _, inputs = features.shape
-        folded = (self.weight[:, :inputs].flatten(0, 1) @ self.phases).view(2 * self.out_channels, inputs, -1)
+        folded = torch.bmm(self.weight[:, :inputs].reshape(-1, KERNEL).expand(2, -1, -1), self.phases)
         # Output p holds frames 2p - 1 and 2p.
-        doubled = _convolve(features, folded, None, 1, 2).reshape(batch, -1, self.out_channels)[:, 1:-1]
+        pairs = convolve(features, folded.view(2 * self.out_channels, inputs, -1), None, 1, 2)
+        doubled = pairs.reshape(batch, -1, self.out_channels)[:, 1:-1]
         assert self.bias is not None
         if static is None:
             return doubled + self.bias.to(doubled.dtype)
@@ -45,12 +48,17 @@ class Upsampling(nn.Conv1d):
 
 class InstanceNorm(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
-        return _as_frames(functional.group_norm(_as_picture(features), features.shape[2]))
+        # The built-in one is several times slower when channels come last. In bfloat16, a variance would be too rough.
+        centred = features - features.mean(dim=1, keepdim=True)
+        variance = (centred * centred).mean(
+            dim=1, keepdim=True, dtype=torch.promote_types(centred.dtype, torch.float32)
+        )
+        return centred * (variance + 1e-5).rsqrt().to(centred.dtype)
 
 
 class Halving(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
-        return _as_frames(functional.max_pool2d(_as_picture(features), (1, 2)))
+        return torch.maximum(features[:, ::2], features[:, 1::2])
 
 
 class Decoder(nn.Module):
@@ -85,17 +93,3 @@ def static(*widths: int, pooled: bool = True) -> nn.Sequential:
     for inputs, outputs in pairwise(widths):
         layers.extend([Convolution(inputs, outputs), *[Halving()] * pooled, activation()])
     return nn.Sequential(*list(layers)[:-1])
-
-
-def _convolve(features: Tensor, weight: Tensor, bias: Tensor | None, stride: int, margin: int) -> Tensor:
-    # conv1d would copy the features into channels-first order.
-    padded = functional.pad(_as_picture(features), (margin, margin, 0, 0), "reflect")
-    return _as_frames(functional.conv2d(padded, weight[:, :, None], bias, (1, stride)))
-
-
-def _as_picture(features: Tensor) -> Tensor:
-    return features.unsqueeze(1).permute(0, 3, 1, 2)
-
-
-def _as_frames(picture: Tensor) -> Tensor:
-    return picture.permute(0, 2, 3, 1).squeeze(1)

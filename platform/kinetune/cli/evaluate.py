@@ -1,0 +1,144 @@
+"""The evaluate command."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from kinetune.cli.options import reads_recordings
+from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
+from kinetune.errors import UserError
+from kinetune.settings import DEFAULT_NAME
+
+if TYPE_CHECKING:
+    from kinetune.evaluation.evaluate import Evaluation, Request
+    from kinetune.evaluation.report import Report
+    from kinetune.formats.options import ReadOptions
+
+
+class Judge(StrEnum):
+    gaitgraph = "gaitgraph"
+    gaitgraph2 = "gaitgraph2"
+    gait_tr = "gait_tr"
+
+
+@reads_recordings
+def evaluate(
+    options: "ReadOptions",
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="A data set.", show_default="the generated demo set")
+    ] = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(help="A saved model's folder; repeat it to compare.", show_default="the champions"),
+    ] = None,
+    judge: Annotated[list[Judge] | None, typer.Option(help="Repeat it for several.", show_default="all")] = None,
+    ablations: Annotated[bool, typer.Option("--ablations", help="Train IDPres again without each part.")] = False,
+    write_jobs: Annotated[Path | None, typer.Option(help="Only write the transfers for another tool to do.")] = None,
+    outputs: Annotated[list[Path] | None, typer.Option(help="A folder of another tool's results to score.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A sweep's YAML, for its judge and test cameras.")] = None,
+    result: Annotated[
+        Path | None, typer.Option("--out", help="A new folder for the report.", show_default="only in MLflow")
+    ] = None,
+    name: Name = DEFAULT_NAME,
+    as_json: AsJson = False,
+) -> None:
+    """Score models on a data set's test people, and write a report."""
+    from kinetune.datasets.demo import demo_folder
+    from kinetune.datasets.sources import discover
+    from kinetune.evaluation.evaluate import Evaluation, Request
+    from kinetune.sweep.config import read_config
+    from kinetune.transfer.config import TITLES
+
+    settings, source = read_config(config), discover(demo_folder() if data is None else data, options)
+    recognizer, models = (None, {}) if write_jobs else _models(model or [], None if outputs else name)
+    evaluation = Evaluation(source)
+    print_remarks(evaluation.reading.describe_notes(), evaluation.reading.skipped)
+    if write_jobs:
+        _write_jobs(evaluation, write_jobs, as_json)
+        return
+    judges = [settings.transfer.judge.model_copy(update={"architecture": each.value}) for each in judge or Judge]
+    others = _titled(
+        ((folder.resolve().name, folder) for folder in outputs or ()), taken=[*models, TITLES["limb_scaling"]]
+    )
+    request = Request(recognizer, models, others, judges, ablations, settings.recognition.test_cameras)
+    report, run_id = _report(evaluation, request, result, name)
+    if as_json:
+        print_json(report.numbers | {"run_id": run_id})
+    else:
+        _print(report)
+        where = f"{result / 'report.html'}, and in " if result else ""
+        out.print(f"\nThe report, with pictures, is in {where}the MLflow run 'evaluation on {evaluation.title}'")
+
+
+def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, Any]]:
+    """The recogniser and the transfer models by title: from the folders, or failing those the project's registry."""
+    from kinetune.models import build_model, load_model
+    from kinetune.tracking.registry import Registry, model_name
+    from kinetune.transfer.config import TITLES
+
+    found = [load_model(folder) for folder in folders]
+    if not folders and project:
+        registry = Registry()
+        holders = [registry.holder(model_name(project, task)) for task in ("recognition", "transfer")]
+        holders += [registry.holder(model_name(project, "transfer"), kind) for kind in TITLES]
+        # The champion comes first and, being also the best of its kind as a rule, only once.
+        distinct = {(holder.model, holder.number): holder for holder in holders if holder}
+        if not (found := [build_model(registry.read(holder)) for holder in distinct.values()]):
+            raise UserError(f"{project} has no champions; run `kinetune sweep --name {project}`, or pass --model")
+    recognizers = [each for each in found if each.kind == "recognizer"]
+    if len(recognizers) > 1 or any(each.kind == "judge" for each in found):
+        raise UserError("--model takes transfer models, and one recogniser at most")
+    return next(iter(recognizers), None), _titled((TITLES[each.kind], each) for each in found if each.kind in TITLES)
+
+
+def _titled(items: Iterable[tuple[str, Any]], taken: Iterable[str] = ()) -> dict[str, Any]:
+    """Numbers any title that is in use."""
+    titled: dict[str, Any] = {}
+    for number, (title, item) in enumerate(items, 1):
+        titled[f"{title} ({number})" if title in (*titled, *taken) else title] = item
+    return titled
+
+
+def _write_jobs(evaluation: "Evaluation", folder: Path, as_json: bool) -> None:
+    from kinetune.evaluation.jobs import write_jobs
+    from kinetune.formats.files import new_folder
+
+    with new_folder(folder) as staging:
+        jobs = write_jobs(evaluation.protocol, staging)
+    if as_json:
+        print_json({"jobs": jobs, "table": str(folder / "jobs.csv")})
+    else:
+        out.print(f"{folder / 'jobs.csv'} lists {jobs} transfers. Save them in one folder, and pass it as --outputs")
+
+
+def _report(evaluation: "Evaluation", request: "Request", result: Path | None, project: str) -> tuple["Report", str]:
+    from kinetune.formats.files import new_folder
+    from kinetune.tracking.runs import tracked_run
+
+    with (
+        new_folder(result) if result else TemporaryDirectory() as folder,
+        tracked_run(project, f"evaluation on {evaluation.title}", "evaluation", evaluation) as run,
+    ):
+        report = evaluation.report(request, Path(folder), lambda text: err.print(printable(text)))
+        run.log(report.metrics)
+        for file in Path(folder).iterdir():
+            run.attach(file)
+    return report, run.id
+
+
+def _print(report: "Report") -> None:
+    for section in report.sections:
+        if section.rows or not section.pictures:
+            out.print(f"\n{printable(section.title)}", style="bold")
+            out.print(printable(section.text))
+        if section.rows:
+            table = Table(*section.rows[0], box=box.SIMPLE_HEAD, show_edge=False)
+            for row in section.rows:
+                table.add_row(*map(printable, row.values()))
+            out.print(table)

@@ -1,0 +1,74 @@
+"""One report on any saved models and one data set."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from kinetune.datasets.reading import read_source
+from kinetune.datasets.sources import Source
+from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
+from kinetune.datasets.store import clip_digest, fingerprint, in_stored_order
+from kinetune.datasets.transfer_data import TransferData
+from kinetune.errors import UserError
+from kinetune.evaluation.jobs import read_outputs
+from kinetune.evaluation.protocol import Protocol
+from kinetune.evaluation.recognition_report import add_recognition
+from kinetune.evaluation.report import Report, Section
+from kinetune.evaluation.transfer_report import TransferReporter
+from kinetune.identity.config import JudgeConfig
+from kinetune.recognition.recognizer import ActionRecognizer
+from kinetune.transfer.base import TransferModel
+
+
+@dataclass(frozen=True)
+class Request:
+    recognizer: ActionRecognizer | None
+    models: Mapping[str, TransferModel]  # by title
+    outputs: Mapping[str, Path]  # other tools' folders, by title
+    judges: Sequence[JudgeConfig]
+    ablations: bool = False
+    test_cameras: Sequence[str] = ()
+
+
+class Evaluation:
+    def __init__(self, source: Source) -> None:
+        clips, self.reading = read_source(source)
+        self._source, self._clips = source, in_stored_order(clips)
+        self.title = f"{source.name} (generated)" if source.generated else source.name
+        self.fingerprint = fingerprint(map(clip_digest, clips))
+
+    @cached_property
+    def _takes(self) -> TransferData:
+        return TransferData.of(self._clips, self._source.transfer_test_people, self._source.aligned)
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol.of(self._takes.test, self._takes.validation)
+
+    def report(self, request: Request, folder: Path, say: Callable[[str], None]) -> Report:
+        """Writes it to `folder`. What the data cannot test is left out with its reason, unless nothing is left."""
+        report, reasons = Report(), {}
+        if request.recognizer is not None:
+            try:
+                add_recognition(report, request.recognizer, self._clips, self.title, folder, request.test_cameras)
+            except RecognitionUnsupported as reason:
+                reasons["recognition"] = str(reason)
+        if request.models or request.outputs:
+            try:
+                outputs = {title: read_outputs(self.protocol, path) for title, path in request.outputs.items()}
+                reporter = TransferReporter(self._takes, self.title, request.judges, say)
+                reporter.add_to(report, request.models, outputs, folder, request.ablations)
+            except TransferUnsupported as reason:
+                reasons["transfer"] = str(reason)
+        if not report.sections:
+            raise UserError(f"{self.title}: {'. And '.join(reasons.values())}")
+        report.sections += [Section(f"{task.capitalize()} skipped", reason) for task, reason in reasons.items()]
+        report.numbers |= {task: {"skipped": reason} for task, reason in reasons.items()}
+        report.numbers["data"] = {
+            "name": self._source.name,
+            "generated": self._source.generated,
+            "fingerprint": self.fingerprint,
+        }
+        report.write(f"Evaluation on {self.title}", folder)
+        return report

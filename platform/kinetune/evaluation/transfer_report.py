@@ -1,0 +1,135 @@
+"""Everything that the IDPres paper reports, for any models on one data set's test people."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinetune.datasets.performances import Performances
+from kinetune.datasets.transfer_data import TransferData
+from kinetune.evaluation import pictures, transfer_tables
+from kinetune.evaluation.bench import TransferBench
+from kinetune.evaluation.protocol import Protocol
+from kinetune.evaluation.referees import Referees
+from kinetune.evaluation.replay import Replay
+from kinetune.evaluation.report import Report, Section
+from kinetune.evaluation.transfer_measures import measure, swaps
+from kinetune.evaluation.transfers import Transfers
+from kinetune.identity.config import JUDGE_TITLES, JudgeConfig
+from kinetune.transfer.base import TransferModel
+from kinetune.transfer.config import TITLES, ablations
+from kinetune.transfer.learned import LearnedModel
+from kinetune.transfer.limb_scaling import LimbScaling
+from kinetune.transfer.training import train
+
+REPLAY = "Replay (a control)"
+ANIMATIONS = 3
+MODELS_ANIMATED = 4
+
+
+class TransferReporter:
+    def __init__(
+        self, data: TransferData, title: str, judges: Sequence[JudgeConfig], say: Callable[[str], None]
+    ) -> None:
+        """Trains the judges, unless an earlier report or sweep on this data has. `say` is told of progress."""
+        self._data, self._title, self._say, self._protocol = data, title, say, Protocol.of(data.test, data.validation)
+        self._benches: dict[str, TransferBench] = {}
+        for judge in judges:
+            say(f"Preparing the {JUDGE_TITLES[judge.architecture]} judge; it is trained once for this data")
+            self._benches[judge.architecture] = TransferBench(self._protocol, Referees.of(data.train, judge))
+        self._bench = self._benches[judges[0].architecture]
+
+    def add_to(
+        self,
+        report: Report,
+        models: Mapping[str, TransferModel],
+        outputs: Mapping[str, Transfers],
+        folder: Path,
+        ablate: bool = False,
+    ) -> None:
+        """Models and other tools' outputs are keyed by title. Pictures go to `folder`."""
+        learned = {title: model for title, model in models.items() if isinstance(model, LearnedModel)}
+        lessons = self._lessons(list(learned.values()))
+        controls = {TITLES[LimbScaling.kind]: LimbScaling(), REPLAY: Replay(lessons, self._bench.referees.content)}
+        transfers = dict(outputs) | {
+            t: Transfers.by(model, self._protocol) for t, model in {**models, **controls}.items()
+        }
+        unseen, measures = ~np.isin(self._protocol.probes.motions, lessons.motions), {}
+        for title, each in transfers.items():
+            self._say(f"Scoring {title}")
+            measures[title] = measure(each, self._benches, unseen)
+        report.sections += [self._setting(learned), *transfer_tables.comparisons(measures)]
+        for title, model in learned.items():
+            measures[title]["trained_on"] = model.schooling.data
+            if "im" in model.factors:
+                measures[title]["swaps"] = swaps(model, self._bench)
+                report.sections.append(transfer_tables.swap_table(title, measures[title]["swaps"]))
+            if ablate and (variants := self._ablations(model)):
+                measures[title]["ablations"] = variants
+                report.sections.append(transfer_tables.ablation_table(title, variants))
+        report.sections += self._pictures(
+            {t: each.transferred for t, each in transfers.items() if t != REPLAY}, learned, folder
+        )
+        report.numbers["transfer"] = {"people": self._data.split._asdict(), "probes": len(unseen), "models": measures}
+        report.metrics |= {
+            f"{_slug(title)}/{name}": value
+            for title, each in measures.items()
+            for name, value in each.items()
+            if isinstance(value, float)
+        }
+
+    def _lessons(self, models: list[LearnedModel]) -> Performances:
+        """The training takes of the motions that some model knows, or all if none knows any."""
+        takes = self._data.train
+        known = np.isin(takes.motions, [motion for model in models for motion in model.schooling.motions])
+        return takes[known] if known.any() else takes
+
+    def _setting(self, models: Mapping[str, LearnedModel]) -> Section:
+        split, rows = self._data.split, []
+        for title, (data, people, motions, _) in ((title, model.schooling) for title, model in models.items()):
+            test = "cross-domain" if data != self._title else "on other people"
+            if data in (self._title, "") and set(people) & set(split.test):
+                test = "flattering: it trained on test people"
+            trained = f"{data or 'unnamed data'}, {len(people)} people, {len(motions)} motions"
+            rows.append({"Model": title, "Trained on": trained, "This test is": test})
+        text = (
+            f"Tested on {len(split.test)} people, with {len(self._protocol.gallery)} takes in the gallery. Judges and "
+            f"the content recogniser were fitted on {len(split.train)} others. Brackets hold 95% bootstrap intervals "
+            "over performances. The replay control plays a training example of the motion that it recognises."
+        )
+        return Section("Transfer", text, rows)
+
+    def _ablations(self, model: LearnedModel) -> dict[str, dict[str, Any]]:
+        variants, results = ablations(model.config), {}
+        for name, config in ({"whole": model.config} | variants).items() if variants else ():
+            self._say(f"Training {TITLES[model.kind]}, {name}")
+            scores = self._bench.score(train(self._lessons([model]), config))
+            results[name] = scores.summary() | {"intervals": scores.intervals()}
+        return results
+
+    def _pictures(self, shown: dict[str, Any], models: Mapping[str, LearnedModel], folder: Path) -> list[Section]:
+        self._say("Drawing")
+        bench, animations, animated = self._bench, [], dict(list(shown.items())[:MODELS_ANIMATED])
+        for number, probe in enumerate(pictures.liveliest(bench)[:ANIMATIONS], 1):
+            animations.append(folder / f"transfer-{number}.gif")
+            pictures.save_side_by_side(bench, animated, probe, animations[-1])
+        pictures.save_identity_histograms(bench, shown, histograms := folder / "identity-histograms.png")
+        sections = [
+            Section("Side by side", "The probes that move most.", pictures=animations),
+            Section(
+                "Identity histograms", "A transfer should lie nearer its target than its source.", pictures=[histograms]
+            ),
+        ]
+        for number, (title, model) in enumerate(models.items(), 1):
+            if "im" in model.factors:
+                pictures.save_code_maps(bench, model, codes := folder / f"codes-{number}.png")
+                text = "By t-SNE. MC should group by motion, and IM and HS by person."
+                sections.append(Section(f"Codes: {title}", text, pictures=[codes]))
+        return sections
+
+
+def _slug(title: str) -> str:
+    """MLflow takes few characters in a metric's name."""
+    return re.sub(r"\W+", "_", title.lower()).strip("_")[:100] or "model"

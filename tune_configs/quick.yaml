@@ -5,4 +5,4 @@ recognition:
 transfer:
   model: {width: 16, steps: 16}
   search: {trials: 3}
-  judge: {steps: 10}
+  judge: {steps: 10, identities: 20}

@@ -35,6 +35,10 @@ def test_content_is_a_threshold():
     assert choose_or_nearest([candidate(0.9, 0.5, 0.01), candidate(0.3, 0.8, 0.09)]) == 1
 
 
+def test_the_threshold_can_be_raised():
+    assert choose([candidate(0.9, 0.94, 0.01), candidate(0.3, 0.95, 0.09)], 0.95) == 1
+
+
 def test_a_clearly_higher_id_score_beats_a_lower_paired_error():
     assert choose([candidate(0.5, 1, 0.01), candidate(0.7, 1, 0.09)]) == 1
 

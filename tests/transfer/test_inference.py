@@ -8,7 +8,7 @@ from kinetune import Clip, UserError, load_model
 from kinetune.datasets.demo import DemoSet
 from kinetune.datasets.performances import Performances
 from kinetune.evaluation.distances import angle_errors
-from kinetune.skeleton.geometry import resample, root_relative
+from kinetune.skeleton.geometry import resample, root_relative, turn
 from kinetune.skeleton.layouts import BODY15
 from kinetune.skeleton.motion import bone_lengths
 from kinetune.transfer.config import IDPresConfig
@@ -143,6 +143,11 @@ def test_a_long_clip_has_no_seams_and_keeps_a_held_pose(trained):
     steps, original = (np.linalg.norm(np.diff(each, axis=0), axis=-1) for each in (result, joints))
     assert steps.max() < 1.3 * original.max()
     assert np.ptp(result[220:380], axis=0).max() < 0.003  # metres
+
+
+def test_a_view_that_training_never_showed_keeps_its_motion(trained):
+    turned = Clip(turn(DemoSet().perform(20, 20, 20), np.pi), "kinect20", "m").to_layout("body15").to_2d()
+    assert angle_errors(trained.transfer(turned, unseen(1, 1, 1)).joints[None], turned.joints[None]) < 8
 
 
 def test_the_frame_rate_changes_only_the_frames(trained):

@@ -92,6 +92,24 @@ def test_reduced_precision_gives_nearly_the_same_losses(demo_takes, kind):
     assert reduced == pytest.approx(full, rel=0.1, abs=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["idpres", "idpres_paper"])
+def test_the_objective_compiles_into_one_graph_that_other_weights_share(demo_takes, kind):
+    graphs = []
+
+    def keep(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    for weight in 1, 2:
+        settings = {"kind": kind, "width": 8, "fidelity_weight" if kind == "idpres" else "cycle_weight": weight}
+        trainer = Trainer(demo_takes, TypeAdapter(ModelConfig).validate_python(settings))
+        trainer.network.eval()
+        batch = trainer.sampler.draw()
+        compiled = torch.compile(trainer.objective, fullgraph=True, backend=keep)(batch)[0]
+        assert_allclose(compiled.item(), trainer.objective(batch)[0].item(), rtol=1e-5)
+    assert len(graphs) == 1
+
+
 def test_divergence_is_an_error(demo_takes):
     with pytest.raises(UserError, match="diverged"):
         train(demo_takes, IDPresConfig(width=8, steps=4, learning_rate=1e30))

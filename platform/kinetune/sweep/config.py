@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from kinetune.evaluation.selection import MIN_CONTENT_RETENTION
 from kinetune.formats.yaml_file import read_yaml
 from kinetune.identity.config import JudgeConfig
 from kinetune.recognition.config import RecognizerConfig
@@ -68,7 +69,7 @@ _BASELINE_SPACE = {
 TRANSFER_SPACES = {
     "idpres": {
         # Below this, paired error goes on falling, but at the motion's expense.
-        "fidelity_weight": Dimension(low=0.4, high=1, log=True),
+        "fidelity_weight": Dimension(low=0.35, high=0.8, log=True),
         "length_weight": Dimension(low=0.1, high=2, log=True),
         "learning_rate": Dimension(low=1.5e-3, high=6e-3, log=True),
         "tpp_scales": _SCALES,
@@ -126,6 +127,7 @@ class Entrant(Schema):
 class TransferSweep(Entrant):
     rivals: tuple[Entrant, ...] = ()
     unseen_motions: float = Field(default=0.25, ge=0, le=0.5, description="The share that no model trains on.")
+    min_content_retention: float = Field(default=MIN_CONTENT_RETENTION, ge=0, le=1, description="Of a champion.")
     judge: JudgeConfig = JudgeConfig()
     gpus_per_trial: float = Field(default=0.25, ge=0, le=1, description="Used only when the cluster has a GPU.")
 

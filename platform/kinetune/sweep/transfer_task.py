@@ -11,7 +11,7 @@ from kinetune.evaluation.bench import TransferBench
 from kinetune.evaluation.pictures import liveliest, save_side_by_side
 from kinetune.evaluation.protocol import Protocol
 from kinetune.evaluation.referees import cache_folder, judge_folder
-from kinetune.evaluation.selection import MIN_CONTENT_RETENTION, choose, choose_or_nearest
+from kinetune.evaluation.selection import choose, choose_or_nearest
 from kinetune.evaluation.transfers import Transfers
 from kinetune.identity.judge import GaitJudge
 from kinetune.models import load_model
@@ -32,7 +32,9 @@ class TransferTask:
         info, self._config = store.info, config
         data = TransferData.of(store.read(), info.transfer_test_people, info.aligned)
         cache, takes = cache_folder(data.train), ray.put((data.train, data.validation))
-        self._trials = TransferTrials(takes, info.title, config.unseen_motions, config.judge, cache)
+        self._trials = TransferTrials(
+            takes, info.title, config.unseen_motions, config.min_content_retention, config.judge, cache
+        )
         find_pairs(self._trials.lessons())
         Protocol.of(data.validation, data.train)
         # The test people's outsiders are the validation people, whom no model was fitted on.
@@ -50,9 +52,13 @@ class TransferTask:
         entries = {LimbScaling.kind: [self._baseline(engine)]}
         entries |= {entrant.model.kind: self._search(engine, entrant) for entrant in self._config.entrants}
         candidates = [(kind, outcome) for kind, outcomes in entries.items() for outcome in outcomes]
-        best = {kind: each[choose_or_nearest([read_scores(o.folder) for o in each])] for kind, each in entries.items()}
+        least = self._trials.min_retention
+        best = {
+            kind: each[choose_or_nearest([read_scores(o.folder) for o in each], least)]
+            for kind, each in entries.items()
+        }
         winner = None
-        if (chosen := choose([read_scores(outcome.folder) for _, outcome in candidates])) is not None:
+        if (chosen := choose([read_scores(outcome.folder) for _, outcome in candidates], least)) is not None:
             winner, best[winner] = candidates[chosen]
         summary = self._report(engine, best, winner) | {"judge_reused": self._judge_training is None}
         transfers = [self._contender(kind, outcome, winner) for kind, outcome in best.items()]
@@ -100,7 +106,7 @@ class TransferTask:
         save_side_by_side(bench, shown, liveliest(bench)[0], engine.folder / "transfer.gif")
         engine.run.attach(engine.folder / "transfer.gif")
         verdict = {"winner": winner} | (
-            {} if winner else {"reason": f"no model kept {MIN_CONTENT_RETENTION} of the content"}
+            {} if winner else {"reason": f"no model kept {self._trials.min_retention} of the content"}
         )
         counts = {"test_probes": len(probes), "unseen_probes": int(unseen.sum())}
         return verdict | headline | tested | counts | {"people": self._split._asdict()}
@@ -109,7 +115,10 @@ class TransferTask:
         """The best of each kind has that kind as its alias, so that any of them can be served."""
 
         def beats(holder: TransferModel) -> bool:
-            return choose_or_nearest([self._bench.score(holder), read_scores(outcome.folder)]) == 1
+            return (
+                choose_or_nearest([self._bench.score(holder), read_scores(outcome.folder)], self._trials.min_retention)
+                == 1
+            )
 
         aliases = dict.fromkeys(["champion", kind] if kind == winner else [kind], beats)
         tags = {name: f"{outcome.metrics[name]:.4f}" for name in ("id_score", "content_retention", "paired_error")}

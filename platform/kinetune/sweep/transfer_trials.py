@@ -36,6 +36,7 @@ class TransferTrials:
     takes: Any  # in Ray's object store: the training people's, and the validation people's
     data: str
     unseen_motions: float
+    min_retention: float
     judge: JudgeConfig
     cache: Path
 
@@ -68,7 +69,7 @@ class TransferTrials:
             (bench, baseline_error), model, start = self.bench(rung < 1), trainer.model(), perf_counter()
             scores = bench.score(model)
             scoring += perf_counter() - start
-            metrics = scores.summary() | {"merit": merit(scores.summary(), baseline_error)}
+            metrics = scores.summary() | {"merit": merit(scores.summary(), baseline_error, self.min_retention)}
             metrics |= {"training_seconds": trainer.seconds, "scoring_seconds": scoring}
             yield Report(
                 metrics, trainer.step, rung, curves, partial(save_candidate, model, scores) if rung == 1 else None

@@ -50,7 +50,7 @@ class IDPresConfig(_Switches):
     learning_rate: Rate = 3e-3
     paired_weight: Weight = 1.0
     fidelity_weight: Weight = 0.5
-    length_weight: Weight = 1.0
+    length_weight: Weight = 0.5
 
 
 class BodyScaling(TrainingConfig):

@@ -35,7 +35,7 @@ def _reflected(frames: int, margin: int) -> Tensor:
 
 
 def _winograd(features: Tensor, weight: Tensor, stride: int, margin: int) -> Tensor:
-    """In half the multiplications: a few frames and the kernel are multiplied as polynomials' values at a few points."""
+    """In half the multiplications: frames and kernel are multiplied as polynomials' values at a few points."""
     (batch, frames, inputs), (outputs, _, taps) = features.shape, weight.shape
     of_frames, of_kernel, back = _transforms(frames, taps, stride, margin, weight.dtype)
     values = (of_frames @ features.transpose(0, 1).reshape(frames, -1)).view(len(of_kernel), -1, inputs)

@@ -26,12 +26,14 @@ class IDPres(TransferNetwork):
 
     factors = ("mc", "im", "hs")
     motions_per_sample = 8
+    largest_change: Tensor  # in a batch, averaged over the last steps of training
 
     def __init__(self, config: IDPresConfig) -> None:
         super().__init__()
         self.mc_encoder, self.im_encoder, self.generator = mc_encoder(config), im_encoder(config), Generator(config)
         self.typical, self.uses_posture = TypicalPose(2 * config.width), config.posture
         self.posture_gain = nn.Parameter(torch.full((CHANNELS,), 0.5 / GAIN_SPEED))
+        self.register_buffer("largest_change", torch.zeros(()))
         _start_at_zero(self.generator.output)
 
     def adapt(self, joints: Floats) -> None:
@@ -50,16 +52,20 @@ class IDPres(TransferNetwork):
         directions = self._directions(joints, own["hs"])
         # Where IM stays the source's, so does every detail of the way that it moves.
         telling = "im" if "im" in own else "hs"  # only a source that is its own target has the very same bones
-        kept = (own[telling] == wanted[telling]).all(dim=1).view(-1, 1, 1, 1)
-        restyled = torch.where(kept, directions, self._restyle(directions, wanted["im"]))
-        return self.body.pose(restyled * wanted["hs"][:, None, :, None])
+        kept = (own[telling] == wanted[telling]).all(dim=1)
+        change = self._restyle(directions, wanted["im"]) - directions
+        # A larger change than training saw is a guess, as for a view never seen, and gives way to limb scaling.
+        trust = (self.largest_change / _sizes(change).clamp(min=1e-12)).clamp(max=1).square() * ~kept
+        return self.body.pose((directions + trust.view(-1, 1, 1, 1) * change) * wanted["hs"][:, None, :, None])
 
     def losses(self, batch: Batch, discriminator: Discriminator) -> Losses:
         """Each motion is restyled from the target's other motions, as a user's target never shows the source's."""
         codes = self.identify(batch.targets.flatten(0, 1), batch.target_bones.flatten(0, 1))
         im, hs = (_mean_of_others(code.unflatten(0, batch.targets.shape[:2])).flatten(0, 1) for code in codes.values())
         directions = self._directions(batch.sources, batch.source_bones).flatten(0, 1)
-        scaled, bones = (each * hs[:, None, :, None] for each in (directions, self._restyle(directions, im)))
+        restyled = self._restyle(directions, im)
+        self.largest_change.lerp_(_sizes(restyled.detach() - directions).max(), 0.05)
+        scaled, bones = (each * hs[:, None, :, None] for each in (directions, restyled))
         answers = self.body.bones(batch.answers.flatten(0, 1))
         change = self.body.pose(bones - scaled)
         return {
@@ -110,6 +116,10 @@ def _start_at_zero(layer: nn.Module) -> nn.Module:
 
 def _mean_of_others(values: Tensor) -> Tensor:
     return (values.sum(dim=0) - values) / (len(values) - 1)
+
+
+def _sizes(changes: Tensor) -> Tensor:
+    return changes.square().mean(dim=(1, 2, 3)).sqrt()
 
 
 def _lengths(vectors: Tensor) -> Tensor:

@@ -58,7 +58,9 @@ def pomegranate(group: np.ndarray) -> object:
     slices = [part.reshape(-1, group.shape[2]) for part in np.array_split(group.astype(np.float32), STATES, axis=1)]
     # It has no prior, and its covariances go singular unless they move slowly from a sound start.
     states = [Normal(part.mean(axis=0), np.eye(part.shape[1], dtype=np.float32), inertia=0.8) for part in slices]
-    return DenseHMM(states, max_iter=ITERATIONS, tol=0).fit(torch.tensor(group, dtype=torch.float32))
+    model = DenseHMM(states, max_iter=ITERATIONS)
+    model.tol = -np.inf  # or it stops as soon as its likelihood falls
+    return model.fit(torch.tensor(group, dtype=torch.float32))
 
 
 def dynamax(group: np.ndarray, compiled: dict = {}) -> object:  # noqa: B006
@@ -87,7 +89,7 @@ def compare_fits(title: str, groups: list[np.ndarray], peers: dict) -> None:
         for group in {group.shape: group for group in groups}.values() if fit is dynamax else [groups[0][:4]]:
             fit(group)
         theirs = seconds(lambda fit=fit: [fit(group) for group in groups])
-        row(title, name, f"{theirs:.1f} s", f"{own[mixtures]:.2f} s", f"{theirs / own[mixtures]:.0f}x")
+        row(title, name, f"{theirs:.1f} s", f"{own[mixtures]:.2f} s", f"{theirs / own[mixtures]:.1f}x")
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Transfer's quality. `python benchmarks/transfer.py [PART ...]` runs some of the parts named at the end."""
 
-import json
 import os
 import subprocess
 import sys
@@ -59,7 +58,7 @@ def thorough() -> None:
         training, scoring = (sum(each[name] for each in own) for name in ("training_seconds", "scoring_seconds"))
         row(kind, f"{len(own)} trials", f"training {training:.0f} s", f"scoring {scoring / training:.1%} of that")
     kinetune("export", "kinetune-transfer", model_folder("kinder-gator"))
-    print(json.dumps(load_model(model_folder("kinder-gator")).config.model_dump()))
+    print((model_folder("kinder-gator") / "model.json").read_text())
     print(kinetune("evaluate", "--data", data, "--out", model_folder("kinder-gator-report")))
 
 
@@ -125,8 +124,7 @@ def swaps() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    with TemporaryDirectory() as home:
-        os.environ["KINETUNE_HOME"] = home
-        for part in thorough, utd, variants, swaps:
-            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                part()
+    os.environ["KINETUNE_HOME"] = str(model_folder("transfer-home"))
+    for part in thorough, utd, variants, swaps:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

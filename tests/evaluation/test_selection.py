@@ -11,14 +11,14 @@ def candidate(id_score, content, error, takes=1):
     def first(share):
         return np.arange(PROBES) < round(share * PROBES)
 
-    performance, chance = np.arange(PROBES) // takes, np.full(PROBES, 0.25)
+    performance, chance = np.arange(PROBES) // takes, np.full(PROBES, 0.05)
     hits = first(0.9), first(id_score), first(0), first(0.6), first(1), first(content)
     return TransferScores(performance, chance, *hits, np.full(PROBES, error), np.full(PROBES, 3.0))
 
 
 def test_the_measures():
     scores = candidate(0.8, 0.45, 0.05)._replace(crossed=np.arange(PROBES) < 30, real_content=np.arange(PROBES) < 50)
-    expected = {"id_score": 0.5, "id_score_ceiling": 0.65, "rank1_raw": 0.9, "rank1_rec": 0.8, "rank1_cross": 0.3}
+    expected = {"id_score": 0.5, "id_score_ceiling": 0.85, "rank1_raw": 0.9, "rank1_rec": 0.8, "rank1_cross": 0.3}
     assert scores.summary() == pytest.approx(
         expected | {"target_rank1": 0.6, "content_retention": 0.9, "paired_error": 0.05, "angle_error": 3}
     )
@@ -45,6 +45,10 @@ def test_a_clearly_higher_id_score_beats_a_lower_paired_error():
 
 def test_paired_error_decides_between_scores_that_cannot_be_told_apart():
     assert choose([candidate(0.7, 1, 0.09), candidate(0.68, 1, 0.05), candidate(0.4, 1, 0.01)]) == 1
+
+
+def test_passing_the_ceiling_is_no_advantage():
+    assert choose([candidate(0.95, 1, 0.09), candidate(0.85, 1, 0.05)]) == 1
 
 
 def test_a_tie_goes_to_the_first():

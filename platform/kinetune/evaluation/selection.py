@@ -1,6 +1,7 @@
 """Which transfer model wins. ID-Score alone would crown one that ignores the source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def choose(candidates: Sequence[TransferScores], min_retention: float = MIN_CONT
     eligible = [n for n, summary in enumerate(summaries) if summary["content_retention"] >= min_retention]
     if not eligible:
         return None
-    leader = candidates[max(eligible, key=lambda n: summaries[n]["id_score"])]
+    leader = candidates[max(eligible, key=lambda n: _earned(summaries[n]))]
     level = [n for n in eligible if not clearly_higher(leader, candidates[n])]
     return min(level, key=lambda n: summaries[n]["paired_error"])
 
@@ -31,10 +32,15 @@ def choose_or_nearest(candidates: Sequence[TransferScores], min_retention: float
 
 def clearly_higher(first: TransferScores, second: TransferScores) -> bool:
     """Whether a paired bootstrap's interval for the difference in ID-Score lies above zero."""
-    return bool(np.quantile(first.resampled()["id_score"] - second.resampled()["id_score"], INTERVAL[0]) > 0)
+    return bool(np.quantile(_earned(first.resampled()) - _earned(second.resampled()), INTERVAL[0]) > 0)
 
 
 def merit(summary: dict[str, float], baseline_error: float, min_retention: float) -> float:
     """The rule as one smooth number, which steers the search and stops poor trials but chooses no champion."""
     lost_content = max(0.0, min_retention - summary["content_retention"])
-    return summary["id_score"] - 2 * lost_content - summary["paired_error"] / max(baseline_error, 1e-9)
+    return _earned(summary) - 2 * lost_content - summary["paired_error"] / max(baseline_error, 1e-9)
+
+
+def _earned(measures: Mapping[str, Any]) -> Any:
+    """ID-Score up to its ceiling. A perfect transfer reaches that, and only luck or a flaw goes past it."""
+    return np.minimum(measures["id_score"], measures["id_score_ceiling"])

@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from kinetune.errors import UserError
 from kinetune.model_folder import Arrays
 
 
@@ -20,4 +21,7 @@ def export_weights(network: nn.Module) -> Arrays:
 
 
 def import_weights(network: nn.Module, arrays: Arrays) -> None:
-    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    try:
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    except RuntimeError:
+        raise UserError("the saved weights do not fit the settings saved with them; train the model again") from None

@@ -1,5 +1,6 @@
 import shutil
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import sample_files as files
 from kinetune import UserError, read_clips
 from kinetune.datasets.reading import read_upload
 from kinetune.datasets.sources import discover
+from kinetune.formats.files import write_file
 from sample_files import FRAMES, assert_body, kinect, pixels, save, save_openpose, scored
 
 TABLE = files.wide_table(pixels("coco17"))
@@ -163,3 +165,10 @@ def test_an_upload_reads_nothing_but_itself(study, tmp_path):
     shutil.make_archive(tmp_path / "upload", "zip", manifest.parent)
     with pytest.raises(UserError, match="is not in the archive"):
         read_upload("set.zip", (tmp_path / "upload.zip").read_bytes())
+
+
+def test_a_folder_named_after_its_files_action_is_no_person(tmp_path, demo_clips):
+    for action in "wave", "bow":
+        for name in "first", "second":
+            write_file(replace(demo_clips[0], person=None, action=action), tmp_path / action / f"{name}.npz")
+    assert {(clip.person, clip.action) for clip in read_clips(tmp_path)} == {(None, "wave"), (None, "bow")}

@@ -79,6 +79,13 @@ def test_a_saved_model_gives_the_same_joints(model, tmp_path):
     assert_array_equal(load_model(tmp_path).transfer(*pair).joints, model.transfer(*pair).joints)
 
 
+def test_weights_that_do_not_fit_are_named(idpres, tmp_path):
+    idpres.save(tmp_path)
+    (tmp_path / "model.json").write_text((tmp_path / "model.json").read_text().replace('"width": 16', '"width": 24'))
+    with pytest.raises(UserError, match="do not fit"):
+        load_model(tmp_path)
+
+
 def test_what_cannot_be_done_is_named():
     source = performance(0, 0, 0)
     with pytest.raises(UserError, match="cannot swap im"):

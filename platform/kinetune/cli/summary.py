@@ -17,7 +17,7 @@ from kinetune.transfer.config import TITLES
 SKIPPED_SHOWN = PEOPLE_SHOWN = 10
 
 
-def print_summary(summary: dict[str, Any], project: str, source: Source) -> None:
+def print_summary(summary: dict[str, Any], project: str, source: Source, path: str | None) -> None:
     data = summary["data"]
     out.print(f"\nResults on the test split of {data['name']}{' (generated data)' * data['generated']}", style="bold")
     skipped, more = data["skipped"][:SKIPPED_SHOWN], len(data["skipped"]) - SKIPPED_SHOWN
@@ -40,7 +40,7 @@ def print_summary(summary: dict[str, Any], project: str, source: Source) -> None
     for claim in summary["models"]:
         verb = "is now" if claim["promoted"] else "is not"
         out.print(f"{claim['model']} version {claim['version']} {verb} @{claim['alias']}: {claim['reason']}")
-    _print_next_steps(summary, project, source)
+    _print_next_steps(summary, project, source, path)
 
 
 def _print_transfer(transfer: dict[str, Any]) -> None:
@@ -49,6 +49,7 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
     table = Table(
         "", "ID-Score", "Ceiling", "Target Rank-1", "Content", "Paired error", box=box.SIMPLE_HEAD, show_edge=False
     )
+    table.columns[0].no_wrap = True
     for kind in kinds:
         scores = transfer[kind]
         table.add_row(
@@ -65,12 +66,14 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
         )
 
 
-def _print_next_steps(summary: dict[str, Any], project: str, source: Source) -> None:
+def _print_next_steps(summary: dict[str, Any], project: str, source: Source, data: str | None) -> None:
     option = "" if project == DEFAULT_NAME else f" --name {project}"
     whole_files = [entry.files[0].path for entry in (source.entries[0], source.entries[-1]) if len(entry.files) == 1]
     first, last = [*(path for path in whole_files if Path(path).is_file()), "FILE", "OTHER_FILE"][:2]
     out.print("\nNext", style="bold")
     out.print(f"  {_program()} ui       # compare the runs")
+    where = "" if data is None else f" --data {shlex.quote(data)}"
+    out.print(f"  {_program()} evaluate{option}{where} --out report    # tables and animations")
     out.print(f"  {_program()} serve{option}    # then, from another terminal:")
     if "test_accuracy" in summary.get("recognition", {}):
         out.print(f"  curl -F {shlex.quote(f'file=@{first}')} http://127.0.0.1:8000/v1/recognize")

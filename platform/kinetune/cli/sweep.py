@@ -50,4 +50,4 @@ def sweep(
     if as_json:
         print_json(summary)
     else:
-        print_summary(summary, name, source)
+        print_summary(summary, name, source, data)

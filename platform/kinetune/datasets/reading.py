@@ -78,6 +78,8 @@ def read_entries(entries: Iterable[Entry], summary: Summary) -> Iterator[Clip]:
 
 def _segments(whole: Clip, entry: Entry, number: str, summary: Summary) -> Iterator[Clip]:
     known = {name: value for name, value in entry.hints.items() if getattr(whole, name) is None}
+    if whole.action is not None and known.get("person") == whole.action:
+        del known["person"]  # <action>/<take> folders, which looked like <person>/<action>
     if entry.options.fps:
         known["fps"] = entry.options.fps / whole.history.frame_step
     cleaned = None

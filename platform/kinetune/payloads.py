@@ -10,13 +10,12 @@ from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 from kinetune.errors import UserError
 from kinetune.schema import Schema
 from kinetune.skeleton.clip import Clip
-from kinetune.skeleton.layouts import Floats
+from kinetune.skeleton.layouts import LAYOUTS, Floats
 from kinetune.skeleton.motion import to_window
 
 if TYPE_CHECKING:
     from kinetune.identity.judge import GaitJudge
     from kinetune.recognition.recognizer import ActionRecognizer
-    from kinetune.transfer.base import TransferModel
 
 RUNNERS_UP = 4
 
@@ -43,13 +42,15 @@ def _nested(depth: int) -> dict[str, Any]:
 
 
 Joints = Annotated[Floats, PlainValidator(_joints), WithJsonSchema(_nested(3))]
+# Clip checks the name, and its refusal lists the choices.
+LayoutName = Annotated[str, WithJsonSchema({"type": "string", "enum": list(LAYOUTS)})]
 
 
 class ClipPayload(Schema):
-    joints: Joints
-    layout: str
-    partner: Joints | None = None
-    units: str | None = None
+    joints: Joints = Field(description="Frames, joints, then two or three coordinates; null for missing.")
+    layout: LayoutName
+    partner: Joints | None = Field(default=None, description="The other person of a two-person action.")
+    units: str | None = Field(default=None, description='"m" or "px".')
     fps: Annotated[float, Field(gt=0)] | None = None
     person: str | None = None
 
@@ -57,15 +58,22 @@ class ClipPayload(Schema):
         return Clip(**dict(self))
 
 
+Clips = Annotated[list[ClipPayload], Field(min_length=1)]
+
+
+class BatchPayload(Schema):
+    clips: Clips
+
+
 class TransferPayload(Schema):
     source: ClipPayload
-    target: Annotated[list[ClipPayload], BeforeValidator(_listed), Field(min_length=1)]
+    target: Annotated[Clips, BeforeValidator(_listed, json_schema_input_type=ClipPayload | Clips)]
     factors: list[Literal["mc", "im", "hs"]] | None = Field(default=None, description="What to take from the target.")
 
 
 class IdentifyPayload(Schema):
     probe: ClipPayload
-    gallery: Annotated[list[ClipPayload], Field(min_length=1)]
+    gallery: Clips = Field(description="Each needs a `person`.")
 
 
 def answer(model: Any, body: Any) -> dict[str, Any]:
@@ -81,7 +89,8 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
         query = IdentifyPayload.check(body, "request")
         return identity_answer(model, query.probe.to_clip(), [clip.to_clip() for clip in query.gallery])
     pair = TransferPayload.check(body, "request")
-    return transfer_answer(model, pair.source.to_clip(), [clip.to_clip() for clip in pair.target], pair.factors)
+    result = model.transfer(source := pair.source.to_clip(), [clip.to_clip() for clip in pair.target], pair.factors)
+    return {key: _plain(value) for key, value in transfer_answer(source, result).items()}
 
 
 def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
@@ -95,9 +104,8 @@ def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
     return best | {"unknown": bool(model.calibration_.is_unknown(scores)) if calibrated else None, "runners_up": others}
 
 
-def transfer_answer(model: TransferModel, source: Clip, targets: list[Clip], factors: Any = None) -> dict[str, Any]:
-    result = model.transfer(source, targets, factors)
-    return {"joints": result.joints.tolist(), "layout": result.layout, "projected": source.axes == 3}
+def transfer_answer(source: Clip, result: Clip) -> dict[str, Any]:
+    return {"joints": result.joints, "layout": result.layout, "projected": source.axes == 3}
 
 
 def identity_answer(judge: GaitJudge, probe: Clip, gallery: list[Clip]) -> dict[str, Any]:

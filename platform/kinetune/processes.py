@@ -1,5 +1,6 @@
 """Running servers: a free port before, and no process left behind after."""
 
+import errno
 import os
 import signal
 import socket
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from kinetune.errors import UserError
+from kinetune.settings import LOOPBACK
 
 
 @contextmanager
@@ -39,10 +41,16 @@ def unwind_on_termination() -> None:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
-def require_free_port(port: int) -> None:
+def require_free_port(port: int, host: str = LOOPBACK) -> None:
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        socket.create_server((host, port)).close()
     except OSError as error:
+        remedy = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
         raise UserError(
-            f"cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another with --port"
+            f"cannot listen on {host} port {port} ({os.strerror(error.errno or 0)}); choose another with {remedy}"
         ) from None
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as server:
+        return server.getsockname()[1]

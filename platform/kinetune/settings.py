@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 DEFAULT_NAME = "kinetune"
+LOOPBACK = "127.0.0.1"
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_CONFIG_BYTES = 2**20
@@ -14,6 +15,9 @@ MAX_UNPACKED_BYTES = 64 * 2**30
 # Keypoint text shrinks about tenfold; an archive that grows far more is not keypoints.
 MAX_UNPACKED_RATIO = 100
 MAX_BODY_BYTES = 32 * 2**20
+MAX_REQUEST_CLIPS = 1000
+MAX_REQUEST_FRAMES = 100_000
+MAX_ANIMATION_FRAMES = 1800
 # More unreadable files than this share of a data set is a wrong folder or format, not bad luck.
 MAX_SKIPPED_SHARE = 0.1
 

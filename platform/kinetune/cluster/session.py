@@ -19,9 +19,10 @@ from ray._private.utils import write_ray_address
 
 import kinetune
 from kinetune.cluster.environment import joins_cluster
+from kinetune.cluster.haproxy import haproxy_mode
 from kinetune.errors import UserError
 from kinetune.processes import ending_children, require_free_port, unwind_on_termination
-from kinetune.settings import home
+from kinetune.settings import LOOPBACK, home
 
 # Clips travel as Parquet files, so Ray's default of 30% of memory would be reserved for nothing.
 OBJECT_STORE_BYTES = 512 * 2**20
@@ -29,14 +30,14 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 
 
 @contextmanager
-def ray_session() -> Iterator[None]:
+def ray_session(http_host: str = LOOPBACK) -> Iterator[None]:
     if ray.is_initialized():
         yield
     elif joins_cluster():
         with _joined():
             yield
     else:
-        with private_cluster(include_dashboard=False):
+        with private_cluster(http_host, include_dashboard=False):
             yield
 
 
@@ -71,8 +72,9 @@ def _joined() -> Iterator[None]:
 
 
 @contextmanager
-def private_cluster(**options: Any) -> Iterator[Any]:
-    with TemporaryDirectory(prefix="kinetune-") as decoy_home, ending_children(ray.shutdown):
+def private_cluster(http_host: str = LOOPBACK, **options: Any) -> Iterator[Any]:
+    """`http_host` is where Serve's one public port will listen. Every other port stays on loopback."""
+    with TemporaryDirectory(prefix="kinetune-") as decoy_home, haproxy_mode(http_host), ending_children(ray.shutdown):
         with _no_cloud_probe(Path(decoy_home)):
             # "local", or Ray would join any cluster that it finds on this machine.
             context = ray.init("local", object_store_memory=OBJECT_STORE_BYTES, **_QUIET, **options)

@@ -1,6 +1,7 @@
 """Skeletons side by side, as an animated GIF."""
 
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,11 +10,12 @@ from kinetune.skeleton.layouts import Floats, Layout
 
 PANEL = (240, 300)
 MARGIN = 28
+_PLAYABLE_FPS = (1, 50)  # browsers slow a faster GIF down to 10
 _SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}
 _TRUNK_COLOUR = "#444444"
 
 
-def save_animation(panels: dict[str, Floats], layout: Layout, path: Path, fps: float = 30) -> None:
+def save_animation(panels: dict[str, Floats], layout: Layout, path: Path | IO[bytes], fps: float = 30) -> None:
     """`panels` maps a title to 2-D joints. All have one length, and share a scale so that sizes can be compared."""
     lows = np.array([joints.min(axis=(0, 1)) for joints in panels.values()])
     highs = np.array([joints.max(axis=(0, 1)) for joints in panels.values()])
@@ -24,7 +26,7 @@ def save_animation(panels: dict[str, Floats], layout: Layout, path: Path, fps: f
         for column, joints in enumerate(panels.values())
     ]
     first, *rest = (_draw(list(panels), poses, layout) for poses in zip(*placed, strict=True))
-    first.save(path, save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=1000 / np.clip(fps, *_PLAYABLE_FPS), loop=0)
 
 
 def _draw(titles: list[str], poses: tuple[Floats, ...], layout: Layout) -> Image.Image:

@@ -43,7 +43,7 @@ REFUSALS = (
 
 def read_file(file: File | Mapping[int, File], options: ReadOptions) -> list[Clip]:
     """The uncleaned clips of a file, or of a recording's numbered frame files. The caller names the file in errors."""
-    with _any_damage_explained():
+    with any_damage_explained():
         clips = _reader(file).read(file, options) if isinstance(file, File) else json_file.read_frames(file, options)
     if not clips:
         raise UserError("holds no clips; export it again")
@@ -59,9 +59,13 @@ def write_file(clip: Clip, path: Path) -> None:
             for number, frame in enumerate(openpose.dump_frames(clip)):
                 (folder / f"{path.name}_{number:012}_keypoints.json").write_bytes(frame)
     elif path.suffix.lower() in WRITERS:
-        write_whole(_module(WRITERS[path.suffix.lower()]).dump(clip), path)
+        write_whole(dump_clip(clip, path.suffix.lower()), path)
     else:
         raise UserError(f"{path}: cannot write '{path.suffix}' files; use one of {', '.join(WRITERS)}, or a folder")
+
+
+def dump_clip(clip: Clip, suffix: str) -> bytes:
+    return _module(WRITERS[suffix]).dump(clip)
 
 
 def write_whole(data: bytes, path: Path) -> None:
@@ -108,7 +112,7 @@ def _module(name: str) -> Any:
 
 
 @contextmanager
-def _any_damage_explained() -> Iterator[None]:
+def any_damage_explained() -> Iterator[None]:
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # the Clip refuses what overflows
             yield

@@ -1,89 +1,68 @@
-"""The HTTP interface."""
+"""The HTTP interface of the models."""
 
-import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any
 
-import orjson
-from fastapi import FastAPI, HTTPException, Request, Response
-from starlette.concurrency import run_in_threadpool
+from fastapi import FastAPI, Request, Response, WebSocket
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from kinetune.errors import UserError
-from kinetune.payloads import answer, recognition_answer, transfer_answer
-from kinetune.serving.bodies import NPY_MAGIC, Uploads, is_upload, limited, parse_json, read_options
+from kinetune.serving import openapi, stream
+from kinetune.serving.bodies import Body, read_body
+from kinetune.serving.champions import Served
+from kinetune.serving.guard import Guard
+from kinetune.serving.lanes import Lanes
+from kinetune.serving.metrics import Metrics
+from kinetune.serving.operations import DOWNLOADS, OPERATIONS, Download, Operation
+from kinetune.serving.responses import json_response, refusal
+
+SHORT_BODY_BYTES = 2**18  # some hundreds of frames, or a few milliseconds
 
 
-class Served(NamedTuple):
-    model: Any
-    name: str
-    version: int
+def create_api(
+    champions: Mapping[str, Served], metrics: Metrics, key_digest: bytes | None = None, prefix: str = "/"
+) -> FastAPI:
+    """`champions` holds the models by task, and may change at any time. `prefix` is where Serve mounts the app."""
+    api = FastAPI(title="kinetune", version="1", description=openapi.DESCRIPTION, openapi_url=None)
+    api.state.lanes = lanes = Lanes()
 
-
-def create_api(champions: dict[str, Served]) -> FastAPI:
-    """`champions` maps "recognition" and "transfer" to their models; either may be absent."""
-    # FastAPI's own documentation pages would load scripts from the internet.
-    api = FastAPI(title="kinetune", openapi_url=None)
-
-    async def respond(task: str, request: Request, from_files: Callable[..., dict[str, Any]]) -> Response:
+    def champion(task: str) -> Served:
         if task not in champions:
-            raise HTTPException(404, f"there is no {task} champion; run `kinetune sweep`, then restart the server")
-        model, name, version = champions[task]
-        request = limited(request)
-        factors: list[str] = []
-        if is_upload(request):
-            async with request.form() as form:
-                uploads = await Uploads.of_form(form, read_options(request, form))
-                factors = [word.strip() for text in form.getlist("factors") for word in str(text).split(",")]
-        elif (body := await request.body()).startswith(NPY_MAGIC):
-            uploads = Uploads([("file", "body.npy", body)], read_options(request))
-        elif request.query_params:
-            raise UserError("query parameters are for files; in JSON, put 'layout' and the like in the clip")
-        else:
-            return _json(await run_in_threadpool(answer, model, parse_json(body)) | {"model": name, "version": version})
-        result = await run_in_threadpool(from_files, model, uploads, factors)
-        return _json(result | ({"notes": uploads.notes} if uploads.notes else {}) | {"model": name, "version": version})
+            raise HTTPException(404, f"there is no {task} champion; run `kinetune sweep`, or see /v1/models")
+        return champions[task]
 
-    @api.post("/v1/recognize")
-    async def recognize(request: Request) -> Response:
-        return await respond("recognition", request, _recognize_files)
+    def route(operation: Operation) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def respond(request: Request) -> Response:
+            served, body = champion(operation.task), await read_body(request)
+            # A small upload can unpack to a large one, and drawing takes longer than any model.
+            long = operation.slow or body.uploads is not None or len(body.data) > SHORT_BODY_BYTES
+            long = long or request.query_params.get("format", "json") != "json"
+            return await lanes.run(lambda: _answer(operation, served, body), long=long)
 
-    @api.post("/v1/transfer")
-    async def transfer(request: Request) -> Response:
-        return await respond("transfer", request, _transfer_files)
+        return respond
 
-    @api.get("/v1/models")
-    async def models() -> Response:
-        return _json({task: _describe(served) for task, served in champions.items()})
+    for operation in OPERATIONS:
+        api.add_api_route(operation.path, route(operation), methods=["POST"], **openapi.describe(operation))
 
-    @api.get("/healthz")
-    async def health() -> Response:
-        return _json({"status": "ok"})
+    @api.websocket("/v1/recognize/stream")
+    async def recognize_stream(socket: WebSocket) -> None:
+        await stream.follow(socket, champion("recognition"), lanes)
 
-    @api.exception_handler(UserError)
-    async def refuse(request: Request, error: UserError) -> Response:
-        # Readers name the command line's options, which are query parameters here.
-        detail = re.sub(r"--(layout|follow|size|aspect|fps|up) (?=[\w-])", r"?\1=", str(error))
-        return _json({"detail": detail}, 422)
+    async def refuse(connection: HTTPConnection, error: Exception) -> Response:
+        return refusal(error)
 
+    for kind in UserError, HTTPException, ClientDisconnect:
+        api.add_exception_handler(kind, refuse)
+    api.add_middleware(Guard, key_digest, metrics, prefix)
     return api
 
 
-def _recognize_files(model: Any, uploads: Uploads, factors: list[str]) -> dict[str, Any]:
-    return recognition_answer(model, uploads.clip("file"))
-
-
-def _transfer_files(model: Any, uploads: Uploads, factors: list[str]) -> dict[str, Any]:
-    return transfer_answer(model, uploads.clip("source"), uploads.clips("target"), factors or None)
-
-
-def _describe(served: Served) -> dict[str, Any]:
-    model = served.model
-    if model.kind == "recognizer":
-        details = {"layout": model.layout_, "axes": model.axes_, "actions": model.classes_.tolist()}
-    else:
-        details = {"layout": "body15", "axes": 2, "factors": model.factors}
-    return {"model": served.name, "version": served.version, "kind": model.kind} | details
-
-
-def _json(document: Any, status: int = 200) -> Response:
-    return Response(orjson.dumps(document), status, media_type="application/json")
+def _answer(operation: Operation, served: Served, body: Body) -> Response:
+    result = operation.run(served.model, body)
+    headers = {"X-Model-Version": str(served.version)}
+    if isinstance(result, Download):
+        headers["Content-Disposition"] = f'attachment; filename="transfer.{result.format}"'
+        return Response(result.data, headers=headers, media_type=DOWNLOADS[result.format])
+    notes = {"notes": body.notes} if body.notes else {}
+    return json_response(result | notes | {"model": served.name, "version": served.version}, headers=headers)

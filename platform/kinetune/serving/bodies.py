@@ -1,79 +1,70 @@
-"""From the bytes of a request to clips or JSON."""
+"""From a request to its JSON document or its keypoint files."""
 
-from typing import Any, Self
+import io
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import orjson
-from fastapi import HTTPException, Request
-from starlette.datastructures import FormData, UploadFile
-from starlette.types import Message
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
 
+from kinetune.datasets.archives import is_archive
 from kinetune.datasets.reading import read_upload
 from kinetune.errors import UserError
+from kinetune.formats import npy
+from kinetune.formats.file import check_size
+from kinetune.formats.files import any_damage_explained
 from kinetune.formats.options import ReadOptions
-from kinetune.settings import MAX_BODY_BYTES
+from kinetune.settings import MAX_REQUEST_CLIPS, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
 
 NPY_MAGIC = b"\x93NUMPY"
+MAX_FILES = 10_000  # OpenPose writes one for each frame
 
 
-def limited(request: Request) -> Request:
-    """The same request, refused as soon as its body is known to be too large."""
-    too_large = HTTPException(413, f"the body is over {MAX_BODY_BYTES // 2**20} MB; send shorter clips")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    received = 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > MAX_BODY_BYTES:
-            raise too_large
-        return message
-
-    return Request(request.scope, receive)
+class Upload(NamedTuple):
+    field: str
+    name: str
+    data: bytes
 
 
-def is_upload(request: Request) -> bool:
-    return request.headers.get("content-type", "").startswith("multipart/form-data")
+class Body:
+    """Holds bytes only. Parsing waits until the request has a lane to run in."""
 
-
-def parse_json(body: bytes) -> Any:
-    try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise UserError(
-            f"the body is not JSON ({error}); write missing joints as null, and upload files as a form (curl -F)"
-        ) from None
-
-
-def read_options(request: Request, form: FormData | None = None) -> ReadOptions:
-    """The command line's reading options, as query parameters or form fields."""
-    fields = {name: value for name, value in (form or {}).items() if isinstance(value, str) and name != "factors"}
-    return ReadOptions.check(dict(request.query_params) | fields, "options")
-
-
-class Uploads:
-    """Keypoint files by form field."""
-
-    def __init__(self, files: list[tuple[str, str, bytes]], options: ReadOptions) -> None:
-        self._files, self._options = files, options
+    def __init__(self, data: bytes, uploads: list[Upload] | None, parameters: list[tuple[str, str]]) -> None:
+        self.data, self.uploads, self._parameters = data, uploads, parameters
+        self.is_json = uploads is None and not data.startswith(NPY_MAGIC)
         self.notes: list[str] = []
 
-    @classmethod
-    async def of_form(cls, form: FormData, options: ReadOptions) -> Self:
-        uploads = [(field, value) for field, value in form.multi_items() if isinstance(value, UploadFile)]
-        return cls([(field, upload.filename or "", await upload.read()) for field, upload in uploads], options)
+    def take(self, name: str) -> list[str]:
+        """The values of a query parameter or form field. What nobody takes is a reading option."""
+        values = [value for key, value in self._parameters if key == name]
+        self._parameters = [(key, value) for key, value in self._parameters if key != name]
+        return values
+
+    def json(self) -> Any:
+        if self._parameters:
+            name = self._parameters[0][0]
+            raise UserError(f"the parameter '{name}' is for files; in JSON, put 'layout' and the like in the body")
+        return parse_json(self.data)
 
     def clips(self, field: str) -> list[Clip]:
-        files = [(name, data) for given, name, data in self._files if given == field]
+        options = ReadOptions.check(dict(self._parameters), "options")
+        if self.uploads is None and field == "file":
+            return [self._array(options)]
+        files = [upload for upload in self.uploads or [] if upload.field == field]
         if not files:
             raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
         found = []
-        for name, data in files:
-            clips, summary = read_upload(name, data, self._options)
+        for name, data in _recordings(files):
+            clips, summary = read_upload(name, data, options)
             found += clips
             self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
+            check_amount(found)
         return found
 
     def clip(self, field: str) -> Clip:
@@ -81,3 +72,71 @@ class Uploads:
         if others:
             raise UserError(f"'{field}' holds {len(others) + 1} clips; send one")
         return clip
+
+    def _array(self, options: ReadOptions) -> Clip:
+        """As an uploaded `.npy` file is read, without its trip to the disk."""
+        with any_damage_explained():
+            clip = npy.from_array("npy", npy.load(io.BytesIO(self.data)), None, options)
+        check_amount([clip])
+        self.notes += clip.history.notes
+        return replace(clip, fps=options.fps) if options.fps else clip
+
+
+async def read_body(request: Request) -> Body:
+    parameters = request.query_params.multi_items() if request.scope["query_string"] else []
+    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+        return Body(await request.body(), None, parameters)
+    try:
+        async with request.form(max_files=MAX_FILES) as form:
+            parts = form.multi_items()
+            uploads = [Upload(key, v.filename or "", await v.read()) for key, v in parts if isinstance(v, UploadFile)]
+    except (FormParserError, UnicodeError) as error:
+        raise UserError(f"the form is damaged ({error}); send it with curl -F, or a library") from None
+    return Body(b"", uploads, parameters + [(key, value) for key, value in parts if isinstance(value, str)])
+
+
+def parse_json(data: bytes | str) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise UserError(
+            f"the body is not JSON ({error}); write missing joints as null, and upload files as a form (curl -F)"
+        ) from None
+
+
+def check_amount(clips: list[Clip]) -> list[Clip]:
+    frames = sum(clip.frames for clip in clips)
+    for count, limit, unit in (len(clips), MAX_REQUEST_CLIPS, "clips"), (frames, MAX_REQUEST_FRAMES, "frames"):
+        if count > limit:
+            raise UserError(f"the request holds {count:,} {unit}, over the limit of {limit:,}; split it")
+    return clips
+
+
+def _recordings(files: list[Upload]) -> Iterator[tuple[str, bytes]]:
+    """Names and contents that `read_upload` takes: single files and zip archives."""
+    names = [upload.name for upload in files]
+    if len(files) > 1 and len(set(names)) == len(names) and all(name.lower().endswith(".json") for name in names):
+        # They may be the frames of one recording, which only shows when they lie together.
+        yield "upload.zip", _zipped((upload.name, upload.data) for upload in files)
+        return
+    for _, name, data in files:
+        if is_archive(name) and not name.lower().endswith(".zip"):
+            with any_damage_explained():
+                name, data = f"{name}.zip", _zipped(_tar_members(data))
+        yield name, data
+
+
+def _tar_members(data: bytes) -> Iterator[tuple[str, bytes]]:
+    unpacked = 0
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        for member in archive:
+            check_size(unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
+            if member.isfile() and (content := archive.extractfile(member)):
+                yield member.name, content.read()
+
+
+def _zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
+    with ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, data in files:
+            archive.writestr(name, data)
+    return packed.getvalue()

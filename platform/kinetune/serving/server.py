@@ -1,34 +1,66 @@
-"""Running the champions on Ray Serve."""
+"""`kinetune serve`: the applications on a private cluster, or on the one that RAY_ADDRESS names."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import ray
 from ray import serve
 
 from kinetune.cluster.environment import joins_cluster
+from kinetune.cluster.haproxy import HOST_VARIABLE
 from kinetune.cluster.session import ray_session
 from kinetune.errors import UserError
 from kinetune.processes import require_free_port
-from kinetune.serving.deployment import Champions
-from kinetune.tracking.registry import Registry, Version, model_name
+from kinetune.serving.access import key_digest, require_key_beyond_loopback
+from kinetune.serving.applications import sized_model
+from kinetune.serving.deployments import AUTOSCALING, FRONT, PREFIXES, Front
+from kinetune.serving.watcher import Watcher
+from kinetune.settings import LOOPBACK, home, tracking_uri
+
+Models = dict[str, dict[str, Any]]
 
 
 @contextmanager
-def serving(project: str, port: int) -> Iterator[list[Version]]:
-    """Yields the versions being served, once they answer."""
-    require_free_port(port)
-    registry = Registry()
-    holders = {task: registry.holder(model_name(project, task)) for task in ("recognition", "transfer")}
-    versions = {task: version for task, version in holders.items() if version}
-    if not versions:
-        raise UserError(f"'{project}' has no champions to serve; run `kinetune sweep --name {project}` first")
-    # Replicas get the models themselves, so they need neither MLflow nor its files.
-    champions = {task: (registry.read(version), version.model, version.number) for task, version in versions.items()}
-    with ray_session():
-        serve.start(http_options={"host": "127.0.0.1", "port": port})
+def serving(
+    project: str, host: str, port: int, replicas: tuple[int, int], gpus: float
+) -> Iterator[Callable[[], Models]]:
+    """Once the server answers, yields a function that tells what /v1/models does."""
+    require_key_beyond_loopback(host, key_digest())
+    if not joins_cluster():
+        require_free_port(port, host)
+    Watcher(project).require_champion()
+    with ray_session(host):
+        if gpus and not joins_cluster() and not ray.cluster_resources().get("GPU"):
+            raise UserError("Ray finds no GPU on this machine; leave --gpus out")
+        targets = _targets(project, replicas, gpus)
+        _start_serve(LOOPBACK if HOST_VARIABLE in os.environ and not joins_cluster() else host, port)
         try:
-            serve.run(Champions.bind(champions), name=project)  # type: ignore[attr-defined]
-            yield list(versions.values())
+            front, *_ = serve.run_many(targets)
+            yield lambda: front.models.remote().result()
         finally:
             if joins_cluster():  # a private cluster ends anyway
-                serve.delete(project)
+                for target in targets:
+                    serve.delete(target.name, _blocking=False)
+
+
+def _start_serve(host: str, port: int) -> None:
+    serve.start(http_options={"host": host, "port": port})
+    if FRONT in serve.status().applications:
+        raise UserError(f"this cluster already serves '{FRONT}'; stop that server, or run `serve shutdown`")
+
+
+def _targets(project: str, replicas: tuple[int, int], gpus: float) -> list[serve.RunTarget]:
+    # A cluster that was started elsewhere knows nothing of this shell's registry.
+    state = {"env_vars": {"KINETUNE_HOME": str(home()), "MLFLOW_TRACKING_URI": tracking_uri()}}
+    options = {"num_cpus": 0} | ({"runtime_env": state} if joins_cluster() else {})
+    front = Front.options(ray_actor_options=options).bind(project, key_digest())  # type: ignore[attr-defined]
+    targets = [serve.RunTarget(front, FRONT, "/")]
+    scaling = AUTOSCALING | dict(zip(("min_replicas", "max_replicas"), replicas, strict=True))
+    for task, prefix in PREFIXES.items():
+        # The recogniser's matrices are too small to gain from a GPU.
+        resources = {"num_cpus": 0, "num_gpus": 0 if task == "recognition" else gpus}
+        model = sized_model(task, autoscaling_config=scaling, ray_actor_options=resources)
+        targets.append(serve.RunTarget(model, f"{FRONT}-{task}", prefix))
+    return targets

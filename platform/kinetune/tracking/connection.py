@@ -1,5 +1,6 @@
 """Opening the tracking store."""
 
+import os
 import re
 
 from filelock import FileLock
@@ -18,6 +19,12 @@ def store_lock() -> FileLock:
 
 def is_server() -> bool:
     return tracking_uri().startswith(("http:", "https:", "databricks"))
+
+
+def fail_fast() -> None:
+    """For a process that asks again anyway. By default a server that is down holds each call for minutes."""
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "10")
 
 
 def connect() -> MlflowClient:

@@ -42,8 +42,14 @@ class Registry:
         return Version(model, int(self._client.create_model_version(model, source, run.id, tags).version), source, tags)
 
     def holder(self, model: str, alias: str = CHAMPION) -> Version | None:
-        number = self._client.get_registered_model(model).aliases.get(alias) if self._exists(model) else None
-        return None if number is None else self.version(model, int(number))
+        try:
+            found = self._client.get_model_version_by_alias(check_name(model), alias)
+        except MlflowException as error:
+            # The first is for a missing model, the second for a missing alias.
+            if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                return None
+            raise
+        return Version(model, int(found.version), str(found.source), found.tags)
 
     def version(self, model: str, number: int) -> Version:
         if not self._exists(model):

@@ -1,0 +1,53 @@
+"""Where a replica computes: short jobs on its event loop, long ones in threads beside it."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from kinetune.serving.responses import overloaded
+
+MAX_LONG_JOBS = 16
+TURN_SECONDS = 0.01
+
+Result = TypeVar("Result")
+
+
+class Lanes:
+    """Handing a short job to a thread would add a large share to its time, in wake-ups and contention for the GIL."""
+
+    def __init__(self) -> None:
+        self._short: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+        self._threads, self._long = ThreadPoolExecutor(MAX_LONG_JOBS, "long"), 0
+
+    async def run(self, job: Callable[[], Result], *, long: bool) -> Result:
+        loop = asyncio.get_running_loop()
+        if long:
+            if self._long >= MAX_LONG_JOBS:
+                raise overloaded()
+            self._long += 1
+            running = loop.run_in_executor(self._threads, job)
+            running.add_done_callback(self._long_job_ended)
+            return await asyncio.shield(running)  # a thread goes on after its client has left, and still counts
+        if not self._short:
+            loop.call_soon(self._take_turn)
+        self._short.append((job, result := loop.create_future()))
+        return await result
+
+    def _long_job_ended(self, _: object) -> None:
+        self._long -= 1
+
+    def _take_turn(self) -> None:
+        """Between turns the loop takes in new requests, so that they can be counted, and refused if too many wait."""
+        end = time.perf_counter() + TURN_SECONDS
+        while self._short and time.perf_counter() < end:
+            job, result = self._short.popleft()
+            if not result.cancelled():
+                try:
+                    result.set_result(job())
+                except Exception as error:
+                    result.set_exception(error)
+        if self._short:
+            asyncio.get_running_loop().call_soon(self._take_turn)

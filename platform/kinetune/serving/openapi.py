@@ -1,0 +1,93 @@
+"""The OpenAPI description of request bodies. Routes read theirs by hand, for speed, so FastAPI cannot infer them."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from kinetune.serving.answers import Refusal
+from kinetune.serving.operations import DOWNLOADS, OPERATIONS, Operation, transfer
+from kinetune.settings import MAX_BODY_BYTES
+from kinetune.skeleton.layouts import LAYOUTS
+
+DESCRIPTION = """Action recognition, motion transfer and identification from skeleton keypoints.
+
+OpenAPI cannot describe the WebSocket at `/v1/recognize/stream?layout=NAME&fps=30`. Each message
+`{"joints": frame or frames}` is answered with the latest `segment` and its `probabilities`, and `{"finish": true}` with
+all `segments`.
+"""
+_BINARY = {"type": "string", "format": "binary"}
+_REFUSALS = {
+    400: "The form is damaged.",
+    401: "The server has an API key, and the request lacks it.",
+    403: "The server has no API key, and the request is not from this machine.",
+    404: "The task has no champion.",
+    408: "The body stalled.",
+    413: f"The body is over {MAX_BODY_BYTES // 2**20} MB.",
+    422: "The request is wrong; `detail` says how.",
+    503: "The server is busy; `Retry-After` says for how many seconds.",
+}
+_READING_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
+    "layout": ({"type": "string", "enum": list(LAYOUTS)}, "the joints' order, where the file does not say"),
+    "follow": ({"type": "string"}, "among several people: 1 (the main one), 2, ..., left or right"),
+    "size": ({"type": "string"}, "the picture's size, such as 1920x1080"),
+    "aspect": ({"type": "string"}, "the picture's shape, such as 16:9"),
+    "fps": ({"type": "number", "exclusiveMinimum": 0}, "frames per second"),
+    "up": ({"type": "string", "enum": ["y", "-y", "z", "-z"]}, "the axis that points up"),
+    "min_confidence": ({"type": "number", "minimum": 0}, "joints below this count as missing"),
+}
+
+
+def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """All of them, unless some are named."""
+    return {status: {"model": Refusal, "description": _REFUSALS[status]} for status in statuses or _REFUSALS}
+
+
+def describe_upload(files: dict[str, bool]) -> dict[str, Any]:
+    """For `openapi_extra`. `files` maps each field to whether it can hold several clips."""
+    fields = {name: {"type": "array", "items": _BINARY} if several else _BINARY for name, several in files.items()}
+    form = {"schema": {"type": "object", "properties": fields, "required": list(files)}}
+    return {
+        "parameters": [
+            _query(name, schema, f"For files: {text}.") for name, (schema, text) in _READING_OPTIONS.items()
+        ],
+        "requestBody": {"required": True, "content": {"multipart/form-data": form}},
+    }
+
+
+def describe(operation: Operation) -> dict[str, Any]:
+    """The keywords of `add_api_route`."""
+    extra, answer = describe_upload(operation.files), {"model": operation.answer}
+    as_json = {"application/json": {"schema": {"$ref": f"#/components/schemas/{operation.payload.__name__}"}}}
+    as_array = {"application/octet-stream": {"schema": _BINARY | {"description": "A `.npy` array."}}}
+    content = as_json | extra["requestBody"]["content"] | (as_array if "file" in operation.files else {})
+    extra["requestBody"]["content"] = content
+    if operation.run is transfer:
+        extra["parameters"] += [
+            _query("format", {"type": "string", "enum": ["json", *DOWNLOADS]}, "The answer's form."),
+            _query("factors", {"type": "string"}, "For files: what to take from the target, such as im,hs."),
+        ]
+        extra["responses"] = {"200": {"content": {media: {"schema": _BINARY} for media in DOWNLOADS.values()}}}
+    return {
+        "operation_id": operation.run.__name__,
+        "summary": operation.run.__doc__,
+        "tags": [operation.task],
+        "responses": {200: answer} | refusals(),
+        "openapi_extra": extra,
+    }
+
+
+def complete(api: FastAPI, has_key: bool) -> None:
+    """Adds what the routes refer to. FastAPI keeps the document that it made, so this edits it in place."""
+    document = api.openapi()
+    payloads = {(operation.payload, "validation"): None for operation in OPERATIONS}
+    _, schemas = models_json_schema(list(payloads), ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
+    document["components"]["schemas"] |= schemas["$defs"]
+    if has_key:
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}]
+        document["paths"]["/healthz"]["get"]["security"] = []
+
+
+def _query(name: str, schema: dict[str, Any], description: str) -> dict[str, Any]:
+    return {"name": name, "in": "query", "schema": schema, "description": description}

@@ -22,6 +22,7 @@ _SETTINGS = {
     "HTTP_PROXY_CALLBACK_IMPORT_PATH": "kinetune.cluster.serve_hooks.middlewares",
     "RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "HAPROXY_NBTHREAD": "1",  # one thread outruns a machine full of Python replicas
+    "HAPROXY_TUNE_BUFSIZE": str(2**17),  # a clip then passes in one piece
     "HAPROXY_METRICS_ENABLED": "0",  # a Python process would parse a log line for every request
     "HAPROXY_LOG_TARGET": "stderr local0 warning #",  # or that line goes to the syslog port; '#' cuts Ray's level off
     "HAPROXY_HEALTH_CHECK_RISE": "1",

@@ -12,7 +12,9 @@ from kinetune.formats import unstated
 from kinetune.formats.detections import are_fractions, follow_person
 from kinetune.formats.file import File, check_size
 from kinetune.formats.options import ReadOptions
+from kinetune.skeleton.cleaning import lost_joints
 from kinetune.skeleton.clip import Clip
+from kinetune.skeleton.history import History
 from kinetune.skeleton.layouts import LAYOUTS, MEDIAPIPE33, Floats
 from kinetune.skeleton.naming import layout_of_points
 
@@ -49,7 +51,10 @@ def from_array(kind: str, array: NDArray[Any], confidence: Floats | None, option
         points, confidence = points[..., :-1], points[..., -1]
     layout = layout_of_points(points, options.layout)
     confidence = None if confidence is None else confidence.reshape(points.shape[:2])
-    clip = follow_person(kind, layout, points, confidence, options)
+    if confidence is None and options.follow == 1 and not lost_joints(points, layout).any():
+        clip = Clip(points, layout.name, history=History(kind))  # the same, in a fraction of the time
+    else:
+        clip = follow_person(kind, layout, points, confidence, options)
     if not options.layout:
         clip = clip.noted(f"{len(layout.joints)} unnamed joints were taken as {layout.name}; set it with --layout")
     return unstated.interpret(clip, options)

@@ -19,6 +19,7 @@ from kinetune.formats import npy
 from kinetune.formats.file import check_size
 from kinetune.formats.files import any_damage_explained
 from kinetune.formats.options import ReadOptions
+from kinetune.serving import fast_json
 from kinetune.settings import MAX_REQUEST_CLIPS, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
 
@@ -95,9 +96,9 @@ async def read_body(request: Request) -> Body:
     return Body(b"", uploads, parameters + [(key, value) for key, value in parts if isinstance(value, str)])
 
 
-def parse_json(data: bytes | str) -> Any:
+def parse_json(data: bytes) -> Any:
     try:
-        return orjson.loads(data)
+        return fast_json.loads(data)
     except orjson.JSONDecodeError as error:
         raise UserError(
             f"the body is not JSON ({error}); write missing joints as null, and upload files as a form (curl -F)"

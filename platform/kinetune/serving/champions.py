@@ -8,6 +8,7 @@ from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel
 from kinetune.models import build_model
 from kinetune.payloads import identity_answer, recognition_answer
+from kinetune.serving import fast_json
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import BODY15, get_layout
 from kinetune.skeleton.motion import FRAMES
@@ -50,6 +51,7 @@ def task_of(model: Any) -> str:
 
 def load(champion: Champion, task: str) -> Served:
     """The model, once it has answered a request. That proves it, and spares a user the loading of compiled code."""
+    fast_json.loads(b'{"joints": [[[0]]]}')
     if task_of(champion.saved) != task:
         raise UserError(f"it is a {champion.saved.kind}, not a {task} model")
     # Arrays that came through Ray are read-only, for which numba would compile everything again.

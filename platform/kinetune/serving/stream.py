@@ -38,7 +38,7 @@ class _Session:
         self._actions = [str(action) for action in served.model.classes_]
         self._stream = served.model.stream(options.layout and get_layout(options.layout).name, options.fps)
 
-    def answer(self, data: str | bytes) -> dict[str, Any]:
+    def answer(self, data: bytes) -> dict[str, Any]:
         if len(data) > MAX_MESSAGE_BYTES:
             raise UserError(f"the message is over {MAX_MESSAGE_BYTES // 2**20} MB; send fewer frames at a time")
         message, stream = _Message.check(parse_json(data), "message"), self._stream
@@ -64,7 +64,7 @@ async def follow(socket: WebSocket, served: Served, lanes: Lanes) -> None:
             await socket.close(WS_1008_POLICY_VIOLATION)
             return
         while (message := await socket.receive())["type"] != "websocket.disconnect":
-            data = message.get("text") or message.get("bytes") or ""
+            data = message.get("bytes") or (message.get("text") or "").encode()
             try:
                 answer = await lanes.run(partial(session.answer, data), long=len(data) > SHORT_MESSAGE_BYTES)
             except (UserError, HTTPException) as error:

@@ -1,8 +1,11 @@
 """The two kinds of Ray Serve deployment: the front, which follows the registry, and the replicas of a model."""
 
 import asyncio
+import gc
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from fastapi import FastAPI
@@ -43,15 +46,15 @@ class Front:
     """The only process that talks to MLflow, so that replicas start fast and need neither it nor its files."""
 
     async def __init__(self, project: str, key_digest: bytes | None) -> None:  # type: ignore[misc]
-        from kinetune.serving.fleet import Fleet
-        from kinetune.serving.front import create_front
-        from kinetune.serving.watcher import Watcher
+        with _starting(key_digest):
+            from kinetune.serving.fleet import Fleet
+            from kinetune.serving.front import create_front
+            from kinetune.serving.watcher import Watcher
 
-        _prepare_process(key_digest)
-        self._watcher = Watcher(project)
-        self._fleet = Fleet(self._watcher)
-        self._api = create_front(self._fleet, key_digest)
-        await asyncio.to_thread(self._watcher.refresh)
+            self._watcher = Watcher(project)
+            self._fleet = Fleet(self._watcher)
+            self._api = create_front(self._fleet, key_digest)
+            await asyncio.to_thread(self._watcher.refresh)
         self._watching = asyncio.create_task(self._watch())
 
     def __serve_build_asgi_app__(self) -> FastAPI:
@@ -73,12 +76,12 @@ class Front:
 @serve.ingress()
 class Model:
     async def __init__(self, task: str, key_digest: bytes | None) -> None:  # type: ignore[misc]
-        _prepare_process(key_digest)
-        self._replica, self._front = Replica(task), None
-        self._api = create_api(self._replica.champions, self._replica.metrics, key_digest, PREFIXES[task])
-        # It gets requests as soon as this returns, so it must have the champion by then.
-        while not await self._check_in():
-            await asyncio.sleep(POLL_SECONDS)
+        with _starting(key_digest):
+            self._replica, self._front = Replica(task), None
+            self._api = create_api(self._replica.champions, self._replica.metrics, key_digest, PREFIXES[task])
+            # It gets requests as soon as this returns, so it must have the champion by then.
+            while not await self._check_in():
+                await asyncio.sleep(POLL_SECONDS)
         if self._replica.problem:
             raise RuntimeError(self._replica.problem)
         self._following = asyncio.create_task(self._follow())
@@ -109,9 +112,16 @@ class Model:
             return await front.check_in.remote(self._replica.report())
 
 
-def _prepare_process(key_digest: bytes | None) -> None:
+@contextmanager
+def _starting(key_digest: bytes | None) -> Iterator[None]:
     # Checked here, since `serve deploy` takes its address from a file that kinetune never sees.
     require_key_beyond_loopback(_get_global_client().http_config.host, key_digest)
     keep_replica_on_loopback()
     # A short request gives up the GIL in many NumPy calls, and a long job would keep it for 5 ms each time.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.disable()  # searching newly imported libraries for garbage is a fifth of a replica's start
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

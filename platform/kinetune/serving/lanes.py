@@ -11,6 +11,7 @@ from kinetune.serving.responses import overloaded
 
 MAX_LONG_JOBS = 16
 TURN_SECONDS = 0.01
+PAUSE_ROUNDS = 32
 
 Result = TypeVar("Result")
 
@@ -50,4 +51,11 @@ class Lanes:
                 except Exception as error:
                     result.set_exception(error)
         if self._short:
-            asyncio.get_running_loop().call_soon(self._take_turn)
+            self._pause(PAUSE_ROUNDS, time.perf_counter() + TURN_SECONDS / 2)
+
+    def _pause(self, rounds: int, end: float) -> None:
+        """The loop accepts one connection a round. Without more rounds, a burst would wait unseen in the kernel."""
+        if rounds and time.perf_counter() < end:
+            asyncio.get_running_loop().call_soon(self._pause, rounds - 1, end)
+        else:
+            self._take_turn()

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -84,8 +83,3 @@ class User:
 
     def aliases(self):
         return {model.name: model.aliases for model in self.mlflow().search_registered_models()}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]

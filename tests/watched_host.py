@@ -16,6 +16,8 @@ from pathlib import Path
 
 import httpx
 import psutil
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from commands import QUICK, User
 
@@ -29,6 +31,7 @@ neighbour add 192.0.2.1 lladdr 02:00:00:00:00:01 dev lan
 route add default via 192.0.2.1
 """
 IPV4 = 0x0800
+LAN, KEY = "192.0.2.2", "0123456789abcdef"
 
 
 @contextmanager
@@ -54,6 +57,18 @@ def watched(seen, name):
     seen[name] = {"sent_to": sorted(destinations), "listening_on": sorted(addresses)}
 
 
+def statuses(address, headers):
+    found = {
+        path: httpx.get(f"http://{address}{path}", headers=headers).status_code for path in ("/healthz", "/metrics")
+    }
+    found["/v1/recognize"] = httpx.post(f"http://{address}/v1/recognize", headers=headers).status_code
+    try:
+        with connect(f"ws://{address}/v1/recognize/stream", additional_headers=headers, proxy=None):
+            return found | {"stream": 101}
+    except InvalidStatus as refusal:
+        return found | {"stream": refusal.response.status_code}
+
+
 def main(folder):
     assert not any(interface.isup for interface in psutil.net_if_stats().values()), "this is no empty namespace"
     subprocess.run(["ip", "-batch", "-"], input=NETWORK, text=True, check=True)
@@ -67,6 +82,14 @@ def main(folder):
     with watched(seen, "serve"), user.running("serve"):
         httpx.get("http://127.0.0.1:8000/healthz").raise_for_status()
         time.sleep(1)
+    seen["without a key"] = user.run("serve", "--host", LAN).stderr
+    user.environment["KINETUNE_API_KEY"] = KEY
+    with watched(seen, "serve --host"), user.running("serve", "--host", LAN):
+        seen["public ports"] = [
+            c.laddr.port for c in psutil.net_connections() if c.status == "LISTEN" and c.laddr.ip == LAN
+        ]
+        seen["statuses"] = [statuses(f"{LAN}:8000", headers) for headers in ({}, {"Authorization": f"Bearer {KEY}"})]
+    del user.environment["KINETUNE_API_KEY"]
     with watched(seen, "ui"), user.running("ui"):
         assert (
             "kinetune-recognition"

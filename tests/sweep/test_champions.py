@@ -2,9 +2,9 @@
 
 import pytest
 
-from commands import free_port
 from kinetune import UserError
 from kinetune.datasets.store import DataSetInfo
+from kinetune.processes import free_port
 from kinetune.sweep.champions import Contender, crown
 from kinetune.tracking.registry import Registry
 from kinetune.tracking.runs import sweep_run

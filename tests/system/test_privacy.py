@@ -22,3 +22,11 @@ def test_by_default_everything_stays_on_loopback(tmp_path):
     assert seen["control"] == {"sent_to": ["192.0.2.1"], "listening_on": ["0.0.0.0"]}
     for command in ("sweep", "serve", "ui", "cluster"):
         assert seen[command] == {"sent_to": [], "listening_on": ["127.0.0.1"]}, command
+
+    assert "needs an API key" in seen["without a key"]
+    assert seen["serve --host"] == {"sent_to": [], "listening_on": ["127.0.0.1", "192.0.2.2"]}
+    assert seen["public ports"] == [8000]
+    assert seen["statuses"] == [
+        {"/healthz": 200, "/metrics": 401, "/v1/recognize": 401, "stream": 401},
+        {"/healthz": 200, "/metrics": 200, "/v1/recognize": 422, "stream": 101},
+    ]

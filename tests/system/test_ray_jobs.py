@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from commands import REPOSITORY, User, free_port
+from commands import REPOSITORY, User
 from kinetune.datasets.demo import DemoSet
+from kinetune.processes import free_port
 
 pytestmark = pytest.mark.ray
 SUBMIT = [Path(sys.executable).with_name("ray"), "job", "submit"]

@@ -11,10 +11,11 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from commands import QUICK, User, free_port
+from commands import QUICK, User
 from kinetune import read_clips
 from kinetune.datasets.demo import DemoSet
 from kinetune.formats.files import write_file
+from kinetune.processes import free_port
 
 pytestmark = pytest.mark.ray
 MEASURES = {"id_score", "id_score_ceiling", "target_rank1", "content_retention", "paired_error"}

@@ -16,7 +16,7 @@ def confine_haproxy() -> None:
     """In the controller. HAProxy alone takes the public address, and opens no metrics port on all interfaces."""
     from ray.serve._private import controller, haproxy
 
-    class ConfinedHAProxy(haproxy.HAProxyManager.__ray_actor_class__):  # type: ignore[attr-defined,misc]
+    class ConfinedHAProxy(haproxy.HAProxyManager.__ray_actor_class__):  # type: ignore[name-defined]
         def __init__(self, http_options: Any, *arguments: Any, **keywords: Any) -> None:
             if (host := os.environ[HOST_VARIABLE]) != LOOPBACK:
                 http_options = http_options.model_copy(update={"host": host})

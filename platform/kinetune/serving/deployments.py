@@ -115,7 +115,8 @@ class Model:
 @contextmanager
 def _starting(key_digest: bytes | None) -> Iterator[None]:
     # Checked here, since `serve deploy` takes its address from a file that kinetune never sees.
-    require_key_beyond_loopback(_get_global_client().http_config.host, key_digest)
+    client: Any = _get_global_client()
+    require_key_beyond_loopback(client.http_config.host, key_digest)
     keep_replica_on_loopback()
     # A short request gives up the GIL in many NumPy calls, and a long job would keep it for 5 ms each time.
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -30,7 +30,8 @@ Bytes = NDArray[np.uint8]
 
 def loads(data: bytes) -> Any:
     """Like `orjson.loads`, but for `joints` and `partner`, which may come as float64 arrays with NaN for null."""
-    text, pieces, arrays, done, used = np.frombuffer(data, np.uint8), [], {}, 0, 0
+    text, pieces, done, used = np.frombuffer(data, np.uint8), [], 0, 0
+    arrays: dict[str, NDArray[np.float64]] = {}
     values = np.empty(len(data) // 2 + 1)  # pages that are never written cost nothing
     while key := _KEY.search(data, done):
         # The scanner stops at a closing brace, and so needs no check that it is still within the data.

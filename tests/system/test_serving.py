@@ -1,0 +1,250 @@
+"""The files in serve/ on a real cluster, behind an API key, with a real MLflow server. The tests run in order."""
+
+import json
+import socket
+import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+from ray.serve.schema import ServeDeploySchema
+from websockets.sync.client import connect
+
+import browsing
+from commands import REPOSITORY, User
+from kinetune import ActionRecognizer
+from kinetune.identity.config import JudgeConfig
+from kinetune.identity.judge import GaitJudge
+from kinetune.processes import free_port
+from kinetune.serving.deployments import FRONT, PREFIXES
+from kinetune.serving.guard import MAX_OPEN
+from kinetune.settings import MAX_BODY_BYTES
+from kinetune.tracking.registry import Registry
+from served import KEY, Damaged, body, eventually, register
+
+pytestmark = pytest.mark.ray
+PROGRAMS = Path(sys.executable).parent
+AUTHORISED = {"Authorization": f"Bearer {KEY}"}
+CLIENTS = 4
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, recognizer, demo_clips):
+    user, keeper = (User(tmp_path_factory.mktemp(name)) for name in ("user", "mlflow"))
+    port, mlflow_port = free_port(), free_port()
+    user.environment |= {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{mlflow_port}", "KINETUNE_API_KEY": KEY}
+    config = yaml.safe_load((REPOSITORY / "serve/config.yaml").read_text())
+    config["http_options"]["port"] = port
+    two = {"name": "recognition", "autoscaling_config": {"min_replicas": 2, "max_replicas": 2}}
+    config["applications"][1]["deployments"] = [two]
+    (user.folder / "config.yaml").write_text(yaml.dump(config))
+    url, dashboard = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{free_port()}"
+    with ExitStack() as mlflow, httpx.Client(base_url=url, headers=AUTHORISED, timeout=120) as http:
+        mlflow.enter_context(keeper.running("ui", "--port", mlflow_port))
+        site = SimpleNamespace(user=user, http=http, url=url, port=port, dashboard=dashboard, stop_mlflow=mlflow.close)
+        site.clip, site.action = json.dumps(body(demo_clips[-1])), demo_clips[-1].action
+        with user.running("cluster", "--port", dashboard.rpartition(":")[2]):
+            deployed = user.call([PROGRAMS / "serve", "deploy", "config.yaml", "--address", dashboard])
+            assert deployed.returncode == 0, deployed.stderr
+            with pytest.MonkeyPatch.context() as patch:
+                use_registry(site, patch)
+                site.first = register(recognizer, "recognition")
+            eventually(lambda: models(site).get("recognition", {}).get("replicas") == 2)
+            yield site
+
+
+@pytest.fixture
+def registry(site, monkeypatch):
+    use_registry(site, monkeypatch)
+    return Registry()
+
+
+def use_registry(site, patch):
+    patch.setenv("MLFLOW_TRACKING_URI", site.user.environment["MLFLOW_TRACKING_URI"])
+    patch.setenv("KINETUNE_HOME", str(site.user.folder / "tests"))
+
+
+def models(site):
+    with suppress(httpx.TransportError, ValueError):
+        return site.http.get("/v1/models").json()
+    return {}
+
+
+def served(site, task="recognition"):
+    return models(site).get(task, {})
+
+
+def recognize(site):
+    return site.http.post("/v1/recognize", content=site.clip)
+
+
+def replicas(site, name):
+    found = []
+    for process in site.user.processes():
+        with suppress(psutil.Error):
+            found += [process] if f":{name}" in process.cmdline()[0] else []
+    return found
+
+
+@contextmanager
+def traffic(site):
+    """Counts the answers to a steady flow of requests, by status and version."""
+    seen, done = Counter(), threading.Event()
+
+    def client():
+        while not done.wait(0.01):
+            response = recognize(site)
+            seen.update([(response.status_code, response.is_success and response.json()["version"])])
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(client) for _ in range(CLIENTS)]
+        try:
+            eventually(lambda: seen)
+            yield seen
+        finally:
+            done.set()
+    for each in clients:
+        each.result()
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "cluster.yaml"])
+def test_the_config_files_match_rays_schema_and_the_command(name):
+    config = ServeDeploySchema.model_validate(yaml.safe_load((REPOSITORY / "serve" / name).read_text()))
+    expected = {FRONT: "/"} | {f"{FRONT}-{task}": prefix for task, prefix in PREFIXES.items()}
+    assert {app.name: app.route_prefix for app in config.applications} == expected
+    assert all(each.name == app.args["task"] for app in config.applications for each in app.deployments)
+
+
+def test_recognition_serves_alone_until_a_transfer_champion_appears(site, registry, idpres, demo_clips):
+    pair = {"source": body(demo_clips[0]), "target": body(demo_clips[-1])}
+    assert site.http.get("/healthz").status_code == 200
+    assert recognize(site).json()["action"] == site.action
+    assert site.http.post("/v1/transfer", json=pair).status_code == 404
+    assert "has no champion" in served(site, "transfer")["problem"]
+    register(idpres, "transfer")
+    eventually(lambda: served(site, "transfer")["version"] == 1)
+    joints = site.http.post("/v1/transfer", json=pair).json()["joints"]
+    assert idpres.transfer(demo_clips[0], demo_clips[-1]).joints == pytest.approx(np.array(joints), abs=1e-5)
+
+
+def test_moving_the_alias_swaps_and_rolls_back_without_a_failed_request(site, registry, recognizer, demo_clips):
+    with traffic(site) as seen:
+        register(Damaged(recognizer), "recognition")
+        assert "version 2 failed to load" in eventually(lambda: served(site)["problem"])
+        assert served(site)["version"] == 1
+        register(ActionRecognizer().fit(demo_clips, [clip.action.upper() for clip in demo_clips]), "recognition")
+        eventually(lambda: served(site)["version"] == 3 and seen[200, 3])
+        assert {recognize(site).json()["action"] for _ in range(8)} == {site.action.upper()}
+        registry.set_alias(site.first)
+        eventually(lambda: served(site)["version"] == 1)
+        assert {recognize(site).json()["action"] for _ in range(8)} == {site.action}
+    assert set(seen) == {(200, 1), (200, 3)}
+
+
+def test_a_stream_outlives_changes_among_the_replicas(site, demo_clips):
+    with connect(
+        f"ws://127.0.0.1:{site.port}/v1/recognize/stream", additional_headers=AUTHORISED, proxy=None
+    ) as stream:
+        stream.send(json.dumps({"joints": demo_clips[-1].joints.tolist()}))
+        assert json.loads(stream.recv())["frames"] == 64
+        (old,) = replicas(site, "transfer")
+        old.kill()
+        eventually(lambda: site.http.post("/v1/transfer", json={}).status_code == 422)
+        stream.send('{"finish": true}')
+        assert [segment["action"] for segment in json.loads(stream.recv())["segments"]] == [site.action]
+
+
+def test_too_large_a_body_is_refused_before_it_is_sent(site):
+    head = f"POST /v1/recognize HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {2**40}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", site.port), timeout=60) as connection:
+        connection.sendall(head.encode())
+        assert connection.recv(12) == b"HTTP/1.1 413"
+    chunks = iter([b" " * 2**20] * (10 * MAX_BODY_BYTES // 2**20))
+    assert site.http.post("/v1/recognize", content=chunks).status_code == 413
+    assert len(list(chunks)) > 7 * MAX_BODY_BYTES // 2**20
+
+
+def test_overload_is_refused_and_counted(site):
+    head = f"POST /v1/recognize HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 9\r\n\r\n{{"
+
+    def metric(name, **labels):
+        samples = [
+            s for family in text_string_to_metric_families(site.http.get("/metrics").text) for s in family.samples
+        ]
+        return sum(s.value for s in samples if s.name == name and s.labels.items() >= labels.items())
+
+    with ExitStack() as unfinished:
+        for _ in range(2 * MAX_OPEN["http"] + 20):
+            unfinished.enter_context(socket.create_connection(("127.0.0.1", site.port))).sendall(head.encode())
+        eventually(lambda: metric("kinetune_requests_total", route="/v1/recognize", status="503") == 20)
+        refused = recognize(site)
+        assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+        assert site.http.post("/v1/transfer", json={}).status_code == 422
+    eventually(lambda: recognize(site).is_success)
+
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(site, registry, demo_takes, tmp_path):
+    register(GaitJudge.train(demo_takes, JudgeConfig(steps=2)), "identity")
+    eventually(lambda: served(site, "identity")["version"])
+    checks = (
+        "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+    )
+    options = ["--checks", checks, "--max-examples", "15", "--seed", "0", "--phases", "coverage,fuzzing"]
+    command = [PROGRAMS / "schemathesis", "run", f"{site.url}/openapi.json", "-H", f"Authorization: Bearer {KEY}"]
+    result = site.user.call([*command, *options], cwd=tmp_path)
+    assert result.returncode == 0, result.stdout
+    assert "Tested: 11" in result.stdout
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_page_from_a_sample_to_a_download(site, idpres, width):
+    with browsing.opened(site.url, width) as page:
+        browsing.try_a_sample(page, idpres)
+
+
+def test_the_page_takes_files_and_keeps_their_text_as_text(site, registry, demo_clips, tmp_path):
+    register(ActionRecognizer().fit(demo_clips, [browsing.MARKUP + clip.action for clip in demo_clips]), "recognition")
+    with browsing.opened(site.url) as page:
+        browsing.try_files(page, demo_clips, tmp_path)
+    registry.set_alias(site.first)
+    eventually(lambda: served(site)["version"] == 1)
+
+
+def test_the_documentation_needs_no_other_host(site):
+    with browsing.opened(site.url) as page:
+        browsing.read_the_docs(page)
+
+
+def test_without_mlflow_killed_replicas_come_back_and_only_requests_in_flight_fail(site):
+    site.stop_mlflow()
+    assert "MLflow does not answer" in eventually(lambda: served(site)["problem"])
+    with traffic(site) as seen:
+        (front,), (victim, survivor) = replicas(site, "Front"), replicas(site, "recognition")
+        front.kill()
+        victim.kill()
+        eventually(
+            lambda: len(set(replicas(site, "recognition")) - {victim}) == 2 and served(site).get("replicas") == 2
+        )
+        answered = seen[200, 1]
+        eventually(lambda: seen[200, 1] > answered + 50)
+    assert seen.total() - seen[200, 1] <= CLIENTS
+    survivor.kill()
+    assert eventually(lambda: (response := recognize(site)).is_success and response).json()["version"] == 1
+
+
+def test_serve_run_starts_it_too_even_while_mlflow_is_down(site):
+    assert site.user.call([PROGRAMS / "serve", "shutdown", "--yes", "--address", site.dashboard]).returncode == 0
+    eventually(lambda: not replicas(site, "recognition") and not models(site))
+    started = site.user.call([PROGRAMS / "serve", "run", "--non-blocking", "config.yaml"])
+    assert started.returncode == 0, started.stderr
+    eventually(lambda: served(site).get("version") == 1)
+    assert recognize(site).json()["action"] == site.action

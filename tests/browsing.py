@@ -56,6 +56,14 @@ def downloaded(page, form):
     return download.value.path()
 
 
+def drop_from_disk(page, role, path):
+    (area := page.locator(f"#{role}")).scroll_into_view_if_needed()
+    box, browser = area.bounding_box(), page.context.new_cdp_session(page)
+    dragged = {"x": box["x"] + 20, "y": box["y"] + 20, "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1}}
+    for step in "dragEnter", "dragOver", "drop":
+        browser.send("Input.dispatchDragEvent", dragged | {"type": step})
+
+
 def try_a_sample(page, model):
     page.locator("#source-picker select").select_option(label="person-14, dance-2 (generated)")
     expect(page.locator("#actions li").first).to_contain_text("dance-2")
@@ -91,6 +99,10 @@ def try_files(page, clips, folder):
     write_file(clips[0].to_2d().to_layout("body15"), folder / "walk")
     page.get_by_label("Open the target's files").set_input_files(list((folder / "walk").iterdir()))
     expect(page.locator("#target-picker option:checked")).to_have_text("walk")
+    write_file(clips[1].to_2d().to_layout("body15").cut(0, 30), folder / "people" / "run")
+    (folder / "people" / "notes.md").write_text("Not keypoints")
+    drop_from_disk(page, "target", folder / "people")
+    expect(page.locator("#target-picker option:checked")).to_have_text("run")
     (result,) = read_clips(shutil.copy(downloaded(page, "CSV"), folder / "result.csv"))
     assert result.joints.shape == (60, 15, 2)
 

@@ -44,11 +44,7 @@ class User:
     @contextmanager
     def running(self, *arguments, until="Ctrl-C", cwd=None):
         """Starts a command, waits for it to print `until`, and at the end presses Ctrl-C and expects a clean exit."""
-        log = self.folder / f"{arguments[0]}.log"
-        with log.open("w") as output:
-            options = {"env": self.environment, "cwd": cwd or self.folder, "stdout": output, "stderr": output}
-            process = subprocess.Popen([*KINETUNE, *map(str, arguments)], start_new_session=True, **options)
-        try:
+        with self.started([*KINETUNE, *arguments], log := self.folder / f"{arguments[0]}.log", cwd) as process:
             deadline = time.monotonic() + PATIENCE
             while until not in log.read_text():
                 assert process.poll() is None, log.read_text()
@@ -59,6 +55,15 @@ class User:
             assert process.wait(PATIENCE) == 130, log.read_text()
             assert "Traceback" not in log.read_text()
             assert [each.cmdline() for each in self.processes()] == []
+
+    @contextmanager
+    def started(self, command, log, cwd=None):
+        """At the end, kills all that this user has running."""
+        with log.open("w") as output:
+            options = {"env": self.environment, "cwd": cwd or self.folder, "stdout": output, "stderr": output}
+            process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+        try:
+            yield process
         finally:
             for each in self.processes():
                 with suppress(psutil.NoSuchProcess):

@@ -91,7 +91,7 @@ def test_json_and_uploads_give_the_librarys_joints(client, demo_clips, tmp_path)
 )
 def test_bad_clips_get_422_with_the_cause(client, request_body, cause):
     response = client.post("/v1/recognize", json=request_body)
-    assert response.status_code == 422
+    assert (response.status_code, response.headers["x-model-version"]) == (422, "3")
     assert cause in response.json()["detail"]
 
 
@@ -106,6 +106,8 @@ def test_other_bad_requests(client, demo_clips):
     assert "no file called 'source'" in client.post("/v1/transfer", content=npy([POSE])).json()["detail"]
     flat = pair | {"target": [pair["target"], {"joints": POSE, "layout": "kinect20"}]}
     assert client.post("/v1/transfer", json=flat).json()["detail"].startswith("target.1: joints have shape")
+    slow = {"joints": [POSE] * (MAX_REQUEST_FRAMES // 30), "layout": "kinect20", "fps": 1}
+    assert "frames, over the limit" in client.post("/v1/transfer", json=pair | {"source": slow}).json()["detail"]
     for text in b"Infinity", b"NaN", b"1e999":
         assert client.post("/v1/recognize", content=b'{"joints": [[[%s]]]}' % text).status_code == 422
     form = {"Content-Type": "multipart/form-data; boundary=b"}

@@ -134,18 +134,19 @@ def test_large_bodies_cannot_pile_up_in_memory(champions):
     assert [response.status_code for response in asyncio.run(burst())] == [422] * 4 + [503] * 2
 
 
-def test_long_transfers_hold_up_no_short_one(demo_clips):
+@pytest.mark.parametrize(("repeats", "fps"), [(5, 30), (1, 1)], ids=["many frames", "slow frames"])
+def test_long_transfers_hold_up_no_short_one(demo_clips, repeats, fps):
     started, release = threading.Semaphore(0), threading.Event()
 
     class Stuck(LimbScaling):
         def transfer(self, source, *others):
-            if source.frames > 64:
+            if source.fps:
                 started.release()
                 assert release.wait(60)
             return super().transfer(source, *others)
 
     client, clip = connected({"transfer": Served(Stuck(), "t", 1)}), body(demo_clips[0])
-    long = {"source": clip | {"joints": clip["joints"] * 5}, "target": clip}
+    long = {"source": clip | {"joints": clip["joints"] * repeats, "fps": fps}, "target": clip}
 
     async def run():
         stuck = [asyncio.create_task(client.post("/v1/transfer", json=long)) for _ in range(MAX_LONG_JOBS)]

@@ -27,6 +27,7 @@ from kinetune.identity.judge import GaitJudge
 from kinetune.processes import free_port
 from kinetune.serving.deployments import FRONT, PREFIXES
 from kinetune.serving.guard import MAX_OPEN
+from kinetune.serving.operations import OPERATIONS
 from kinetune.settings import MAX_BODY_BYTES
 from kinetune.tracking.registry import Registry
 from served import KEY, Damaged, body, eventually, register
@@ -45,21 +46,24 @@ def site(tmp_path_factory, recognizer, demo_clips):
     config = yaml.safe_load((REPOSITORY / "serve/config.yaml").read_text())
     config["http_options"]["port"] = port
     two = {"name": "recognition", "autoscaling_config": {"min_replicas": 2, "max_replicas": 2}}
+    eager = {"min_replicas": 1, "max_replicas": 2, "upscale_delay_s": 0, "look_back_period_s": 12}
     config["applications"][1]["deployments"] = [two]
+    config["applications"][2]["deployments"] = [{"name": "transfer", "autoscaling_config": eager}]
     (user.folder / "config.yaml").write_text(yaml.dump(config))
     url, dashboard = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{free_port()}"
-    with ExitStack() as mlflow, httpx.Client(base_url=url, headers=AUTHORISED, timeout=120) as http:
+    client = httpx.Client(base_url=url, headers=AUTHORISED, timeout=120)
+    with ExitStack() as mlflow, ExitStack() as cluster, client as http:
         mlflow.enter_context(keeper.running("ui", "--port", mlflow_port))
-        site = SimpleNamespace(user=user, http=http, url=url, port=port, dashboard=dashboard, stop_mlflow=mlflow.close)
+        site = SimpleNamespace(user=user, http=http, url=url, port=port, mlflow=mlflow, cluster=cluster)
         site.clip, site.action = json.dumps(body(demo_clips[-1])), demo_clips[-1].action
-        with user.running("cluster", "--port", dashboard.rpartition(":")[2]):
-            deployed = user.call([PROGRAMS / "serve", "deploy", "config.yaml", "--address", dashboard])
-            assert deployed.returncode == 0, deployed.stderr
-            with pytest.MonkeyPatch.context() as patch:
-                use_registry(site, patch)
-                site.first = register(recognizer, "recognition")
-            eventually(lambda: models(site).get("recognition", {}).get("replicas") == 2)
-            yield site
+        cluster.enter_context(user.running("cluster", "--port", dashboard.rpartition(":")[2]))
+        deployed = user.call([PROGRAMS / "serve", "deploy", "config.yaml", "--address", dashboard])
+        assert deployed.returncode == 0, deployed.stderr
+        with pytest.MonkeyPatch.context() as patch:
+            use_registry(site, patch)
+            site.first = register(recognizer, "recognition")
+        eventually(lambda: served(site).get("replicas") == 2 and status(site, "/v1/transfer") == 404)
+        yield site
 
 
 @pytest.fixture
@@ -87,11 +91,36 @@ def recognize(site):
     return site.http.post("/v1/recognize", content=site.clip)
 
 
+def status(site, path):
+    """Of an empty request; None if the connection broke."""
+    with suppress(httpx.TransportError):
+        return site.http.post(path, json={}).status_code
+
+
+def streaming(site):
+    return connect(f"ws://127.0.0.1:{site.port}/v1/recognize/stream", additional_headers=AUTHORISED, proxy=None)
+
+
+@contextmanager
+def unfinished_requests(site, path, count, size=9):
+    head = f"POST {path} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {size}\r\n\r\n{{"
+    with ExitStack() as stack:
+        connections = [stack.enter_context(socket.create_connection(("127.0.0.1", site.port), 60)) for _ in range(count)]
+        for connection in connections:
+            connection.sendall(head.encode())
+        yield connections
+
+
+def status_line_of_huge_request(site):
+    with unfinished_requests(site, "/v1/recognize", 1, size=2**40) as (connection,):
+        return connection.recv(12)
+
+
 def replicas(site, name):
     found = []
     for process in site.user.processes():
         with suppress(psutil.Error):
-            found += [process] if f":{name}" in process.cmdline()[0] else []
+            found += [process] if f":{name}" in " ".join(process.cmdline()[:1]) else []
     return found
 
 
@@ -102,8 +131,11 @@ def traffic(site):
 
     def client():
         while not done.wait(0.01):
-            response = recognize(site)
-            seen.update([(response.status_code, response.is_success and response.json()["version"])])
+            try:
+                response = recognize(site)
+                seen.update([(response.status_code, response.is_success and response.json()["version"])])
+            except httpx.TransportError:
+                seen.update(["broken"])
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = [pool.submit(client) for _ in range(CLIENTS)]
@@ -151,45 +183,43 @@ def test_moving_the_alias_swaps_and_rolls_back_without_a_failed_request(site, re
 
 
 def test_a_stream_outlives_changes_among_the_replicas(site, demo_clips):
-    with connect(
-        f"ws://127.0.0.1:{site.port}/v1/recognize/stream", additional_headers=AUTHORISED, proxy=None
-    ) as stream:
+    with streaming(site) as stream:
         stream.send(json.dumps({"joints": demo_clips[-1].joints.tolist()}))
         assert json.loads(stream.recv())["frames"] == 64
         (old,) = replicas(site, "transfer")
         old.kill()
-        eventually(lambda: site.http.post("/v1/transfer", json={}).status_code == 422)
+        eventually(lambda: status(site, "/v1/transfer") == 422)
         stream.send('{"finish": true}')
         assert [segment["action"] for segment in json.loads(stream.recv())["segments"]] == [site.action]
 
 
 def test_too_large_a_body_is_refused_before_it_is_sent(site):
-    head = f"POST /v1/recognize HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {2**40}\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", site.port), timeout=60) as connection:
-        connection.sendall(head.encode())
-        assert connection.recv(12) == b"HTTP/1.1 413"
+    assert status_line_of_huge_request(site) == b"HTTP/1.1 413"
     chunks = iter([b" " * 2**20] * (10 * MAX_BODY_BYTES // 2**20))
     assert site.http.post("/v1/recognize", content=chunks).status_code == 413
     assert len(list(chunks)) > 7 * MAX_BODY_BYTES // 2**20
 
 
 def test_overload_is_refused_and_counted(site):
-    head = f"POST /v1/recognize HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 9\r\n\r\n{{"
-
     def metric(name, **labels):
         samples = [
             s for family in text_string_to_metric_families(site.http.get("/metrics").text) for s in family.samples
         ]
         return sum(s.value for s in samples if s.name == name and s.labels.items() >= labels.items())
 
-    with ExitStack() as unfinished:
-        for _ in range(2 * MAX_OPEN["http"] + 20):
-            unfinished.enter_context(socket.create_connection(("127.0.0.1", site.port))).sendall(head.encode())
+    with unfinished_requests(site, "/v1/recognize", 2 * MAX_OPEN["http"] + 20):
         eventually(lambda: metric("kinetune_requests_total", route="/v1/recognize", status="503") == 20)
         refused = recognize(site)
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
-        assert site.http.post("/v1/transfer", json={}).status_code == 422
+        assert status(site, "/v1/transfer") == 422
     eventually(lambda: recognize(site).is_success)
+
+
+def test_load_on_one_model_adds_replicas_of_that_model_only(site):
+    assert len(replicas(site, "transfer")) == 1
+    with unfinished_requests(site, "/v1/transfer", 40):
+        eventually(lambda: served(site, "transfer")["replicas"] == 2)
+    assert len(replicas(site, "identity")) == 1
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(site, registry, demo_takes, tmp_path):
@@ -198,11 +228,15 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(site, reg
     checks = (
         "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
     )
-    options = ["--checks", checks, "--max-examples", "15", "--seed", "0", "--phases", "coverage,fuzzing"]
+    options = ["--checks", checks, "--max-examples", "15", "--seed", "0", "--phases", "examples,coverage,fuzzing"]
     command = [PROGRAMS / "schemathesis", "run", f"{site.url}/openapi.json", "-H", f"Authorization: Bearer {KEY}"]
     result = site.user.call([*command, *options], cwd=tmp_path)
     assert result.returncode == 0, result.stdout
     assert "Tested: 11" in result.stdout
+    document = site.http.get("/openapi.json").json()
+    for operation in OPERATIONS:
+        example = document["paths"][operation.path]["post"]["requestBody"]["content"]["application/json"]["example"]
+        assert site.http.post(operation.path, json=example).json()["version"] == 1
 
 
 @pytest.mark.parametrize("width", [1280, 375])
@@ -225,7 +259,7 @@ def test_the_documentation_needs_no_other_host(site):
 
 
 def test_without_mlflow_killed_replicas_come_back_and_only_requests_in_flight_fail(site):
-    site.stop_mlflow()
+    site.mlflow.close()
     assert "MLflow does not answer" in eventually(lambda: served(site)["problem"])
     with traffic(site) as seen:
         (front,), (victim, survivor) = replicas(site, "Front"), replicas(site, "recognition")
@@ -238,13 +272,21 @@ def test_without_mlflow_killed_replicas_come_back_and_only_requests_in_flight_fa
         eventually(lambda: seen[200, 1] > answered + 50)
     assert seen.total() - seen[200, 1] <= CLIENTS
     survivor.kill()
-    assert eventually(lambda: (response := recognize(site)).is_success and response).json()["version"] == 1
+    eventually(lambda: status(site, "/v1/recognize") == 422)
+    assert recognize(site).json()["version"] == 1
 
 
-def test_serve_run_starts_it_too_even_while_mlflow_is_down(site):
-    assert site.user.call([PROGRAMS / "serve", "shutdown", "--yes", "--address", site.dashboard]).returncode == 0
-    eventually(lambda: not replicas(site, "recognition") and not models(site))
-    started = site.user.call([PROGRAMS / "serve", "run", "--non-blocking", "config.yaml"])
-    assert started.returncode == 0, started.stderr
-    eventually(lambda: served(site).get("version") == 1)
-    assert recognize(site).json()["action"] == site.action
+def test_serve_run_starts_it_on_a_ray_of_its_own_even_while_mlflow_is_down(site):
+    """That Ray has Serve's own proxy, as on a cluster or a Mac, where every other test has HAProxy."""
+    site.cluster.close()
+    # What kinetune does to keep a Ray of its own off the network.
+    (site.user.folder / "ray_bootstrap_config.yaml").write_text("{}")
+    site.user.environment |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with site.user.started([PROGRAMS / "serve", "run", "config.yaml"], site.user.folder / "run.log"):
+        eventually(lambda: status(site, "/v1/recognize") == 422 and served(site).get("version") == 1)
+        assert recognize(site).json()["action"] == site.action
+        assert site.http.post("/v1/recognize", content=site.clip, headers={"Authorization": ""}).status_code == 401
+        assert status_line_of_huge_request(site) == b"HTTP/1.1 413"
+        with streaming(site) as stream:
+            stream.send('{"finish": true}')
+            assert json.loads(stream.recv())["segments"] == []

@@ -1,6 +1,7 @@
 """The HTTP interface of the models."""
 
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from typing import Any
 
 from fastapi import FastAPI, Request, Response, WebSocket
@@ -12,10 +13,10 @@ from kinetune.serving import openapi, stream
 from kinetune.serving.bodies import Body, read_body
 from kinetune.serving.champions import Served
 from kinetune.serving.guard import Guard
-from kinetune.serving.lanes import Lanes
+from kinetune.serving.lanes import Lanes, TooLongError
 from kinetune.serving.metrics import Metrics
 from kinetune.serving.operations import DOWNLOADS, OPERATIONS, Download, Operation
-from kinetune.serving.responses import json_response, refusal
+from kinetune.serving.responses import detail, json_response, refusal
 
 SHORT_BODY_BYTES = 2**18  # some hundreds of frames, or a few milliseconds
 
@@ -37,8 +38,10 @@ def create_api(
             served, body = champion(operation.task), await read_body(request)
             # A small upload can unpack to a large one, and drawing takes longer than any model.
             long = operation.slow or body.uploads is not None or len(body.data) > SHORT_BODY_BYTES
-            long = long or request.query_params.get("format", "json") != "json"
-            return await lanes.run(lambda: _answer(operation, served, body), long=long)
+            if not long and request.query_params.get("format", "json") == "json":
+                with suppress(TooLongError):
+                    return await lanes.run(lambda: _answer(operation, served, body.as_short()), long=False)
+            return await lanes.run(lambda: _answer(operation, served, body), long=True)
 
         return respond
 
@@ -59,8 +62,11 @@ def create_api(
 
 
 def _answer(operation: Operation, served: Served, body: Body) -> Response:
-    result = operation.run(served.model, body)
     headers = {"X-Model-Version": str(served.version)}
+    try:
+        result = operation.run(served.model, body)
+    except UserError as error:  # what one version refuses, another may take
+        return json_response(detail(error), 422, headers)
     if isinstance(result, Download):
         headers["Content-Disposition"] = f'attachment; filename="transfer.{result.format}"'
         return Response(result.data, headers=headers, media_type=DOWNLOADS[result.format])

@@ -40,6 +40,13 @@ class Body:
         self.data, self.uploads, self._parameters = data, uploads, parameters
         self.is_json = uploads is None and not data.startswith(NPY_MAGIC)
         self.notes: list[str] = []
+        self.is_short = False
+
+    def as_short(self) -> "Body":
+        """A copy for a job that will hold up the event loop."""
+        body = Body(self.data, self.uploads, self._parameters)
+        body.is_short = True
+        return body
 
     def take(self, name: str) -> list[str]:
         """The values of a query parameter or form field. What nobody takes is a reading option."""
@@ -115,9 +122,7 @@ def check_amount(clips: list[Clip]) -> list[Clip]:
 
 def _recordings(files: list[Upload]) -> Iterator[tuple[str, bytes]]:
     """Names and contents that `read_upload` takes: single files and zip archives."""
-    names = [upload.name for upload in files]
-    if len(files) > 1 and len(set(names)) == len(names) and all(name.lower().endswith(".json") for name in names):
-        # They may be the frames of one recording, which only shows when they lie together.
+    if _belong_together([upload.name for upload in files]):
         yield "upload.zip", _zipped((upload.name, upload.data) for upload in files)
         return
     for _, name, data in files:
@@ -125,6 +130,14 @@ def _recordings(files: list[Upload]) -> Iterator[tuple[str, bytes]]:
             with any_damage_explained():
                 name, data = f"{name}.zip", _zipped(_tar_members(data))
         yield name, data
+
+
+def _belong_together(names: list[str]) -> bool:
+    """A folder, or what may be the frames of one recording. That only shows when they lie together."""
+    top = names[0].partition("/")[0]
+    in_one_folder = top.strip(".") and all(name.startswith(f"{top}/") for name in names)
+    are_json = all(name.lower().endswith(".json") for name in names)
+    return len(set(names)) == len(names) > 1 and bool(in_one_folder or are_json)
 
 
 def _tar_members(data: bytes) -> Iterator[tuple[str, bytes]]:

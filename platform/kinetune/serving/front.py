@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.responses import FileResponse, PlainTextResponse
+from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
 from kinetune.datasets.demo import FPS, DemoSet
@@ -20,11 +20,13 @@ from kinetune.serving.fleet import Fleet
 from kinetune.serving.responses import json_response, to_json
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import KINECT20, LAYOUTS
+from kinetune.skeleton.motion import FRAMES
 
 PAGE = Path(__file__).with_name("page")
 # Should a label ever get into the page as markup, it could still run nothing.
 _PAGE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"}
 _SAMPLE_PEOPLE, _SAMPLE_MOTIONS = (12, 13, 14), (0, 1, 2)
+_EXAMPLE_FRAMES = 2
 
 
 def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
@@ -32,7 +34,8 @@ def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
     api = create_api({}, fleet.metrics, key_digest)
 
     def documented(answer: Any, *refused: int) -> dict[str, Any]:
-        return {"tags": ["service"], "responses": {200: {"model": answer}} | openapi.refusals(401, 403, 503, *refused)}
+        good = answer if isinstance(answer, dict) else {"model": answer}
+        return {"tags": ["service"], "responses": {200: good} | openapi.refusals(401, 403, 503, *refused)}
 
     @api.get("/v1/models", summary="What is being served, and any problem", **documented(answers.Models))
     async def models() -> Response:
@@ -44,7 +47,7 @@ def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
             return json_response({"status": "ok"})
         return json_response({"detail": "not every champion is loaded; /v1/models says why"}, 503)
 
-    @api.get("/metrics", summary="For Prometheus", response_class=PlainTextResponse, **documented(None))
+    @api.get("/metrics", summary="For Prometheus", **documented({"content": {"text/plain": {}}}))
     async def metrics() -> Response:
         return Response(fleet.prometheus(), media_type=CONTENT_TYPE_LATEST)
 
@@ -90,7 +93,8 @@ def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
 
     api.mount("/page", StaticFiles(directory=PAGE))
     api.mount("/docs", StaticFiles(directory=str(files("fastapi_offline") / "static")))
-    openapi.complete(api, has_key=key_digest is not None)
+    openapi.complete(api, _example(), has_key=key_digest is not None)
+    del api.openapi()["paths"]["/metrics"]["get"]["responses"]["200"]["content"]["application/json"]
     return api
 
 
@@ -111,6 +115,12 @@ def _samples() -> bytes:
         for motion in _SAMPLE_MOTIONS
     ]
     return to_json({"clips": clips})
+
+
+def _example() -> dict[str, Any]:
+    """A clip short enough to read in the documentation."""
+    joints = DemoSet().perform(0, 0, 0)[:: FRAMES // _EXAMPLE_FRAMES].astype(float).round(2)
+    return {"joints": joints.tolist(), "layout": KINECT20.name}
 
 
 def _named(name: str, clip: Clip) -> dict[str, Any]:

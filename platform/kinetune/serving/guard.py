@@ -15,6 +15,7 @@ from kinetune.settings import MAX_BODY_BYTES
 MAX_OPEN = {"http": 128, "websocket": 64}  # in one replica
 MAX_HELD_BYTES = 4 * MAX_BODY_BYTES
 STALL_SECONDS = 30
+_CLIENT_LEFT = 499  # as proxies count it
 
 
 class Guard:
@@ -39,6 +40,9 @@ class Guard:
 
         try:
             await self._admit(scope, receive, send_and_note)
+        except asyncio.CancelledError:
+            status = _CLIENT_LEFT
+            raise
         finally:
             # Strangers' paths must not become labels without end.
             route = getattr(scope.get("route"), "path", self._prefix or "other")

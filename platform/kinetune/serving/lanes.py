@@ -16,6 +16,10 @@ PAUSE_ROUNDS = 32
 Result = TypeVar("Result")
 
 
+class TooLongError(Exception):
+    """From a job that took itself for short, before it starts on the real work."""
+
+
 class Lanes:
     """Handing a short job to a thread would add a large share to its time, in wake-ups and contention for the GIL."""
 

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from kinetune.payloads import BatchPayload, ClipPayload, IdentifyPayload, TransferPayload
 from kinetune.serving.answers import Refusal
 from kinetune.serving.operations import DOWNLOADS, OPERATIONS, Operation, transfer
 from kinetune.settings import MAX_BODY_BYTES
@@ -77,12 +78,24 @@ def describe(operation: Operation) -> dict[str, Any]:
     }
 
 
-def complete(api: FastAPI, has_key: bool) -> None:
-    """Adds what the routes refer to. FastAPI keeps the document that it made, so this edits it in place."""
+def complete(api: FastAPI, clip: dict[str, Any], has_key: bool) -> None:
+    """Adds what the routes refer to. FastAPI keeps the document that it made, so this edits it in place.
+
+    `clip` goes into the example of each request.
+    """
     document = api.openapi()
     payloads = {(operation.payload, "validation"): None for operation in OPERATIONS}
     _, schemas = models_json_schema(list(payloads), ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
     document["components"]["schemas"] |= schemas["$defs"]
+    examples: dict[type, Any] = {
+        ClipPayload: clip,
+        BatchPayload: {"clips": [clip]},
+        TransferPayload: {"source": clip, "target": clip, "factors": ["hs"]},
+        IdentifyPayload: {"probe": clip, "gallery": [clip | {"person": "person-1"}]},
+    }
+    for operation in OPERATIONS:
+        content = document["paths"][operation.path]["post"]["requestBody"]["content"]
+        content["application/json"]["example"] = examples[operation.payload]
     if has_key:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"key": []}]

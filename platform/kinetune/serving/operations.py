@@ -22,10 +22,13 @@ from kinetune.payloads import (
 )
 from kinetune.serving import answers
 from kinetune.serving.bodies import Body, check_amount
-from kinetune.settings import MAX_ANIMATION_FRAMES
+from kinetune.serving.lanes import TooLongError
+from kinetune.settings import MAX_ANIMATION_FRAMES, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import BODY15
+from kinetune.skeleton.motion import FRAMES, USUAL_FPS
 
+SHORT_FRAMES = 512
 DOWNLOADS = {
     "gif": "image/gif",
     "csv": "text/csv",
@@ -84,7 +87,7 @@ def transfer(model: Any, body: Body) -> dict[str, Any] | Download:
         named = body.take("factors")
         factors = [word.strip() for text in named for word in text.split(",") if word.strip()] if named else None
         source, targets = body.clip("source"), body.clips("target")
-    check_amount([source, *targets])
+    _check_work([source, *targets], body)
     if form == "gif" and source.frames > MAX_ANIMATION_FRAMES:
         raise UserError(f"an animation has at most {MAX_ANIMATION_FRAMES:,} frames; shorten the source")
     result = model.transfer(source, targets, factors)
@@ -106,6 +109,18 @@ def identify(judge: Any, body: Body) -> dict[str, Any]:
         gallery = [replace(c, person=c.person or PurePosixPath(c.source or "").stem) for c in body.clips("gallery")]
     check_amount([probe, *gallery])
     return identity_answer(judge, probe, gallery)
+
+
+def _check_work(clips: list[Clip], body: Body) -> None:
+    """Models fill a slow recording up to their own frame rate, so a small body can be a lot of work."""
+    frames = sum(max(FRAMES, clip.frames * max(1, USUAL_FPS / max(clip.fps or USUAL_FPS, 1))) for clip in clips)
+    if frames > MAX_REQUEST_FRAMES:
+        raise UserError(
+            f"at {USUAL_FPS:.0f} a second the request holds {frames:,.0f} frames, over the limit of "
+            f"{MAX_REQUEST_FRAMES:,}; split it"
+        )
+    if body.is_short and frames > SHORT_FRAMES:
+        raise TooLongError
 
 
 def _one_clip(body: Body) -> Clip:

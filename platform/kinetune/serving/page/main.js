@@ -1,6 +1,7 @@
 // Labels and file names are users' text, so they enter the page only as text, never as markup.
 
 import { ask, request, setKey } from "./api.js";
+import { droppedFiles } from "./drops.js";
 import { Stage } from "./stage.js";
 
 const ROLES = ["source", "target"];
@@ -102,9 +103,10 @@ function openFiles(role, files) {
 function acceptDrops(role, area) {
   area.ondragover = () => area.classList.add("dropping");
   area.ondragleave = () => area.classList.remove("dropping");
-  area.ondrop = ({ dataTransfer }) => {
+  area.ondrop = async ({ dataTransfer }) => {
     area.classList.remove("dropping");
-    if (dataTransfer.files.length) openFiles(role, dataTransfer.files);
+    const files = await droppedFiles(dataTransfer);
+    if (files.length) openFiles(role, files);
   };
 }
 

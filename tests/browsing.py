@@ -59,7 +59,11 @@ def downloaded(page, form):
 def drop_from_disk(page, role, path):
     (area := page.locator(f"#{role}")).scroll_into_view_if_needed()
     box, browser = area.bounding_box(), page.context.new_cdp_session(page)
-    dragged = {"x": box["x"] + 20, "y": box["y"] + 20, "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1}}
+    dragged = {
+        "x": box["x"] + 20,
+        "y": box["y"] + 20,
+        "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1},
+    }
     for step in "dragEnter", "dragOver", "drop":
         browser.send("Input.dispatchDragEvent", dragged | {"type": step})
 

@@ -105,7 +105,9 @@ def streaming(site):
 def unfinished_requests(site, path, count, size=9):
     head = f"POST {path} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {size}\r\n\r\n{{"
     with ExitStack() as stack:
-        connections = [stack.enter_context(socket.create_connection(("127.0.0.1", site.port), 60)) for _ in range(count)]
+        connections = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", site.port), 60)) for _ in range(count)
+        ]
         for connection in connections:
             connection.sendall(head.encode())
         yield connections

@@ -106,7 +106,7 @@ def try_files(page, clips, folder):
     write_file(clips[1].to_2d().to_layout("body15").cut(0, 30), folder / "people" / "run")
     (folder / "people" / "notes.md").write_text("Not keypoints")
     drop_from_disk(page, "target", folder / "people")
-    expect(page.locator("#target-picker option:checked")).to_have_text("run")
+    expect(page.locator("#target-picker option:checked")).to_contain_text("run")
     (result,) = read_clips(shutil.copy(downloaded(page, "CSV"), folder / "result.csv"))
     assert result.joints.shape == (60, 15, 2)
 

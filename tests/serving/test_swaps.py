@@ -48,6 +48,18 @@ def test_only_a_version_that_answers_replaces_the_one_in_hand(recognizer, monkey
     assert state() == (4, None)
 
 
+def test_readiness_waits_for_every_champion_but_not_for_a_later_one(recognizer):
+    register(LimbScaling(), "transfer")
+    (watcher := Watcher("kinetune")).refresh()
+    check_in(early := Fleet(watcher), Replica("transfer"))
+    register(recognizer, "recognition")
+    watcher.refresh()
+    check_in(late := Fleet(watcher), Replica("transfer"))
+    assert (early.is_ready(), late.is_ready()) == (True, False)
+    check_in(late, Replica("recognition"))
+    assert late.is_ready()
+
+
 def test_the_front_shows_what_replicas_really_have(monkeypatch):
     fleet, (one, two) = Fleet(watcher := Watcher("kinetune")), (Replica("transfer") for _ in range(2))
     register(LimbScaling(), "transfer")

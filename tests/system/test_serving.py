@@ -249,10 +249,12 @@ def test_the_page_from_a_sample_to_a_download(site, idpres, width):
 
 def test_the_page_takes_files_and_keeps_their_text_as_text(site, registry, demo_clips, tmp_path):
     register(ActionRecognizer().fit(demo_clips, [browsing.MARKUP + clip.action for clip in demo_clips]), "recognition")
-    with browsing.opened(site.url) as page:
-        browsing.try_files(page, demo_clips, tmp_path)
-    registry.set_alias(site.first)
-    eventually(lambda: served(site)["version"] == 1)
+    try:
+        with browsing.opened(site.url) as page:
+            browsing.try_files(page, demo_clips, tmp_path)
+    finally:
+        registry.set_alias(site.first)
+        eventually(lambda: served(site)["version"] == 1)
 
 
 def test_the_documentation_needs_no_other_host(site):

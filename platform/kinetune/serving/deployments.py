@@ -54,13 +54,15 @@ class Front:
             self._watcher = Watcher(project)
             self._fleet = Fleet(self._watcher)
             self._api = create_front(self._fleet, key_digest)
-            await asyncio.to_thread(self._watcher.refresh)
+        self._has_looked = asyncio.Event()
         self._watching = asyncio.create_task(self._watch())
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api
 
     async def check_in(self, report: Report) -> Champion | None:
+        if report.stamp is None:  # or a new replica would take it that there is no champion
+            await self._has_looked.wait()
         return self._fleet.check_in(report)
 
     async def models(self) -> dict[str, dict[str, Any]]:
@@ -68,8 +70,9 @@ class Front:
 
     async def _watch(self) -> None:
         while True:
-            await asyncio.sleep(POLL_SECONDS)
             await asyncio.to_thread(self._watcher.refresh)
+            self._has_looked.set()
+            await asyncio.sleep(POLL_SECONDS)
 
 
 @serve.deployment(**_OPTIONS, autoscaling_config=AUTOSCALING)

@@ -22,20 +22,22 @@ class Fleet:
         self.metrics = Metrics()
         self._watcher = watcher
         self._reports: dict[str, tuple[float, Report]] = {}
+        self._was_complete = False
 
     def check_in(self, report: Report) -> Champion | None:
         """The champion, unless the replica has it already."""
         now = time.monotonic()
         self._reports = {each.replica: self._reports[each.replica] for each in self._live()}
         self._reports[report.replica] = now, report
+        self._was_complete |= bool(loaded := self._loaded_tasks()) and set(self._watcher.champions) <= loaded
         return self._news_for(report)
 
     def models(self) -> dict[str, dict[str, Any]]:
         return {task: self._describe(task) for task in TASKS}
 
     def is_ready(self) -> bool:
-        wanted = set(self._watcher.champions)
-        return bool(wanted) and wanted <= {report.task for report in self._live() if report.loaded}
+        """From when every champion is loaded, for as long as any is. One model's trouble must not stop the others."""
+        return self._was_complete and bool(self._loaded_tasks())
 
     def prometheus(self) -> bytes:
         up = GaugeMetricFamily("kinetune_registry_up", "Whether MLflow answers.", self._watcher.registry_answers)
@@ -61,6 +63,9 @@ class Fleet:
     def _news_for(self, report: Report) -> Champion | None:
         champion = self._watcher.champions.get(report.task)
         return champion if champion and champion.stamp != report.stamp else None
+
+    def _loaded_tasks(self) -> set[str]:
+        return {report.task for report in self._live() if report.loaded}
 
     def _live(self) -> list[Report]:
         return [report for heard, report in self._reports.values() if time.monotonic() - heard < SILENCE_SECONDS]

@@ -41,11 +41,11 @@ def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
     async def models() -> Response:
         return json_response(fleet.models())
 
-    @api.get("/healthz", summary="200 once every champion is loaded", **documented(answers.Health))
+    @api.get("/healthz", summary="200 once the champions are loaded", **documented(answers.Health))
     async def health() -> Response:
         if fleet.is_ready():
             return json_response({"status": "ok"})
-        return json_response({"detail": "not every champion is loaded; /v1/models says why"}, 503)
+        return json_response({"detail": "the champions are not loaded; /v1/models says why"}, 503)
 
     @api.get("/metrics", summary="For Prometheus", **documented({"content": {"text/plain": {}}}))
     async def metrics() -> Response:

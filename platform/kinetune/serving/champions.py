@@ -9,9 +9,11 @@ from kinetune.model_folder import SavedModel
 from kinetune.models import build_model
 from kinetune.payloads import identity_answer, recognition_answer
 from kinetune.serving import fast_json
+from kinetune.serving.batching import batchable
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import BODY15, get_layout
 from kinetune.skeleton.motion import FRAMES
+from kinetune.transfer.base import TransferModel
 
 TASKS = ("recognition", "transfer", "identity")
 _TASK_OF_KIND = {"recognizer": "recognition", "judge": "identity"}  # every other kind transfers
@@ -56,7 +58,8 @@ def load(champion: Champion, task: str) -> Served:
         raise UserError(f"it is a {champion.saved.kind}, not a {task} model")
     # Arrays that came through Ray are read-only, for which numba would compile everything again.
     arrays = {name: np.array(array) for name, array in champion.saved.arrays.items()}
-    served = Served(build_model(champion.saved._replace(arrays=arrays)), champion.name, champion.version)
+    model = build_model(champion.saved._replace(arrays=arrays))
+    served = Served(batchable(model) if isinstance(model, TransferModel) else model, champion.name, champion.version)
     if not np.isfinite(_try_out(served, task)).all():
         raise UserError("its answers are not numbers")
     return served

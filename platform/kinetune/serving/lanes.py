@@ -5,8 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
+from kinetune.serving.batching import Batch
 from kinetune.serving.responses import overloaded
 
 MAX_LONG_JOBS = 16
@@ -46,14 +48,12 @@ class Lanes:
 
     def _take_turn(self) -> None:
         """Between turns the loop takes in new requests, so that they can be counted, and refused if too many wait."""
-        end = time.perf_counter() + TURN_SECONDS
+        end, batch = time.perf_counter() + TURN_SECONDS, Batch()
+        if len(self._short) == 1:
+            _settle(*self._short.popleft())
         while self._short and time.perf_counter() < end:
-            job, result = self._short.popleft()
-            if not result.cancelled():
-                try:
-                    result.set_result(job())
-                except Exception as error:
-                    result.set_exception(error)
+            batch.start(partial(_settle, *self._short.popleft()))
+        batch.finish()
         if self._short:
             self._pause(PAUSE_ROUNDS, time.perf_counter() + TURN_SECONDS / 2)
 
@@ -63,3 +63,11 @@ class Lanes:
             asyncio.get_running_loop().call_soon(self._pause, rounds - 1, end)
         else:
             self._take_turn()
+
+
+def _settle(job: Callable[[], Any], result: asyncio.Future[Any]) -> None:
+    if not result.cancelled():
+        try:
+            result.set_result(job())
+        except Exception as error:
+            result.set_exception(error)

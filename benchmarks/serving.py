@@ -1,17 +1,19 @@
 """`kinetune serve` beside stock Ray Serve and `mlflow models serve`, on the champions in KINETUNE_HOME. Needs wrk.
 
-python benchmarks/serving.py [throughput] [latency] [memory] [operations]
+python benchmarks/serving.py [throughput] [latency] [recovery] [operations] [memory]
 """
 
 import io
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +28,12 @@ from kinetune.processes import free_port
 from kinetune.settings import tracking_uri
 from kinetune.skeleton.geometry import resample
 from kinetune.tracking.registry import Registry
-from serving_load import load, server
+from serving_load import BOUNDARY, load, server
 
 PATHS = {"recognition": "/v1/recognize", "transfer": "/v1/transfer"}
 CONNECTIONS, SECONDS = 16, 6
 SMALL, LARGE = 64, 1000  # frames
+WARM_UP, MANY = 2000, 100_000  # requests
 
 
 @cache
@@ -106,84 +109,105 @@ def library_milliseconds(task: str, frames: int) -> float:
     return 1000 * float(np.median(times))
 
 
+def npy(each: Clip) -> bytes:
+    np.save(array := io.BytesIO(), each.joints)
+    return array.getvalue()
+
+
+def npy_request(task: str, frames: int) -> bytes:
+    """One array is a body by itself; two are a form."""
+    if task == "recognition":
+        return npy(clip(2, frames))
+    files = {"source": ("source.npy", npy(clip(2, frames))), "target": ("target.npy", npy(clip(4)))}
+    form = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
+    return httpx.Request("POST", "/", files=files, headers=form).read()
+
+
 def latency() -> None:
     row("Task", "Frames", "Body", "Library", "p50", "p99", "p50 over the library")
     with kinetune(1) as url:
-        for task, path in PATHS.items():
-            for frames in SMALL, LARGE:
-                bodies = {"JSON": ("", encoded(request(task, frames)))}
-                if task == "recognition":
-                    np.save(array := io.BytesIO(), clip(2, frames).joints)
-                    bodies[".npy"] = "?layout=kinect20", array.getvalue()
-                for form, (query, body) in bodies.items():
-                    library, lone = library_milliseconds(task, frames), load(url + path + query, body, 1, 5)
-                    figures = (f"{value:.2f}" for value in (library, lone.p50, lone.p99, lone.p50 - library))
-                    row(task, frames, f"{form}, {len(body) / 1000:,.0f} kB", *figures)
+        for (task, path), frames in product(PATHS.items(), (SMALL, LARGE)):
+            for form, query, body in (
+                ("JSON", "", encoded(request(task, frames))),
+                (".npy", "?layout=kinect20", npy_request(task, frames)),
+            ):
+                library, lone = library_milliseconds(task, frames), load(url + path + query, body, 1, 4)
+                figures = (f"{value:.1f}" for value in (library, lone.p50, lone.p99, lone.p50 - library))
+                row(task, frames, f"{form}, {len(body) / 1000:,.0f} kB", *figures)
 
 
-def replica_processes(task: str) -> list[psutil.Process]:
+def replica_processes(name: str) -> list[psutil.Process]:
     found = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            found += [process] if f"kinetune-{task}:{task}" in " ".join(process.cmdline()) else []
+            found += [process] if re.match(f"ray::ServeReplica:.*:{name}", " ".join(process.cmdline())) else []
     return found
 
 
 def memory() -> None:
-    row("Requests", "Replica, MB", "All processes, MB")
-    with kinetune(1) as url:
-        (replica,), count, shown = replica_processes("recognition"), 0, -1
-        while count <= 100_000 + 5_000:
-            count += load(url + PATHS["recognition"], encoded(request("recognition")), CONNECTIONS, 5).requests
-            if count // 25_000 > shown or count > 105_000:
-                whole = sum(each.memory_full_info().pss for each in psutil.Process().children(recursive=True))
-                row(f"{count:,}", f"{replica.memory_info().rss / 1e6:.1f}", f"{whole / 1e6:,.0f}")
-                shown = count // 25_000
+    def follow(task: str) -> None:
+        (replica,), count = replica_processes(task), 0
+        for goal in range(WARM_UP, WARM_UP + MANY + 1, MANY // 4):
+            while count < goal:
+                count += load(url + PATHS[task], encoded(request(task)), CONNECTIONS, 5).requests
+            whole = sum(each.memory_full_info().pss for each in psutil.Process().children(recursive=True))
+            row(task, f"{count:,}", f"{replica.memory_info().rss / 1e6:.1f}", f"{whole / 1e6:,.0f}")
+
+    row("Task", "Requests", "Its replica, MB", "All processes, MB")
+    with kinetune(1) as url, ThreadPoolExecutor() as pool:
+        list(pool.map(follow, PATHS))
 
 
-def seconds_until(done: Callable[[], object]) -> str:
+def seconds_until(done: Callable[[], object]) -> float:
     start = time.perf_counter()
-    while not done():
-        time.sleep(0.02)
-    return f"{time.perf_counter() - start:.1f} s"
+    while True:
+        with suppress(httpx.TransportError):
+            if done():
+                return time.perf_counter() - start
+        time.sleep(0.05)
+
+
+def recovery() -> None:
+    with kinetune(1) as url, httpx.Client(base_url=url, timeout=60) as http:
+        asks = {task: partial(http.post, path, content=encoded(request(task))) for task, path in PATHS.items()}
+        for name, ask in (asks | {"Front": partial(http.get, "/v1/layouts")}).items():
+            times = []
+            for _ in range(3):
+                time.sleep(2)
+                (replica,) = replica_processes(name)
+                replica.kill()
+                times.append(seconds_until(lambda ask=ask: ask().is_success))
+            row(f"The only {name} replica is killed", ", ".join(f"{each:.1f} s" for each in times))
 
 
 def operations() -> None:
-    bodies = {task: encoded(request(task)) for task in PATHS}
+    recognition, transfer = (encoded(request(task)) for task in PATHS)
     with kinetune(1) as url, ThreadPoolExecutor() as pool, httpx.Client(base_url=url, timeout=60) as http:
-
-        def ask(task: str) -> httpx.Response:
-            return http.post(PATHS[task], content=bodies[task])
-
-        for task in PATHS:
-            for _ in range(3):
-                (replica,) = replica_processes(task)
-                replica.kill()
-                row(f"The only {task} replica is killed", seconds_until(lambda task=task: ask(task).is_success))
-                time.sleep(2)
-
-        transfer, long = url + PATHS["transfer"], encoded(request("transfer", 20_000))
-        alone, beside = load(transfer, bodies["transfer"], 1, 3), pool.submit(load, transfer, long, 1, 6)
-        for name, result in ("alone", alone), ("beside long ones", load(transfer, bodies["transfer"], 1, 6)):
+        address, long = url + PATHS["transfer"], encoded(request("transfer", 20_000))
+        alone, beside = load(address, transfer, 1, 3), pool.submit(load, address, long, 1, 6)
+        for name, result in ("alone", alone), ("beside long ones", load(address, transfer, 1, 6)):
             row(f"A short transfer {name}", f"p50 {result.p50:.1f} ms, p99 {result.p99:.1f} ms")
         row("Those long ones, of 20,000 frames", f"p50 {beside.result().p50:.0f} ms")
 
-        flood = load(url + PATHS["recognition"], bodies["recognition"], 512, 5, strict=False)
-        row("512 connections that ignore Retry-After", f"{flood.rate:.0f} answers a second", flood)
+        flood, refusals = pool.submit(load, url + PATHS["recognition"], recognition, 256, 5, strict=False), []
+        while not flood.done():
+            response = http.post(PATHS["recognition"], content=recognition)
+            refusals += [1000 * response.elapsed.total_seconds()] if response.status_code == 503 else []
+        answers = f"{flood.result().rate:.0f} answers a second, p99 {flood.result().p99:.0f} ms"
+        row("256 connections that ignore Retry-After", f"{answers}; a 503 takes {np.median(refusals):.0f} ms")
 
         registry = Registry()
-        other = registry.holder("kinetune-transfer", "idpres")
-        held = registry.holder("kinetune-transfer")
-        other = other if other != held else registry.version(held.model, 1)
-        traffic = pool.submit(load, transfer, bodies["transfer"], 4, 8)  # raises if a request fails
+        held, other = (registry.holder("kinetune-transfer", alias) for alias in ("champion", "limb_scaling"))
+        traffic = pool.submit(load, address, transfer, 4, 8)  # raises if a request fails
         for version in other, held:
             registry.set_alias(version)
-            swapped = seconds_until(lambda wanted=version.number: ask("transfer").json()["version"] == wanted)
-            row(f"The alias moves to version {version.number}", swapped)
+            answer = partial(http.post, PATHS["transfer"], content=transfer)
+            swapped = seconds_until(lambda ask=answer, wanted=version.number: ask().json()["version"] == wanted)
+            row(f"The alias moves to version {version.number}", f"{swapped:.1f} s")
         row("Requests meanwhile, none failed", traffic.result().requests)
 
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"  # as in a replica; PyTorch is imported later
-    for name in sys.argv[1:] or ("throughput", "latency", "memory", "operations"):
+    for name in sys.argv[1:] or ("throughput", "latency", "recovery", "operations", "memory"):
         globals()[name]()

@@ -6,10 +6,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+
+import psutil
 
 _SCRIPT = """
 function init(arguments)
@@ -23,6 +25,12 @@ function done(summary, latency)
     errors.connect + errors.read + errors.write + errors.timeout))
 end
 """
+BOUNDARY = "next-file"
+_MEDIA = {
+    b"{": "application/json",
+    b"\x93": "application/octet-stream",
+    b"-": f"multipart/form-data; boundary={BOUNDARY}",
+}
 
 
 class Load(NamedTuple):
@@ -40,7 +48,7 @@ class Load(NamedTuple):
 
 
 def load(url: str, body: bytes, connections: int, seconds: int, strict: bool = True) -> Load:
-    media = "application/json" if body.startswith(b"{") else "application/octet-stream"
+    media = _MEDIA[body[:1]]
     with NamedTemporaryFile("w") as script, NamedTemporaryFile() as data:
         for file, content in (script, _SCRIPT), (data, body):
             file.write(content)
@@ -50,6 +58,8 @@ def load(url: str, body: bytes, connections: int, seconds: int, strict: bool = T
     result = Load(*json.loads(output.splitlines()[-1]))
     if strict and (result.refused or result.broken):
         raise RuntimeError(f"{url}: {result}")
+    if (cores := strangers_share()) > 0.2:
+        print(f"Disturbed: other programs are using {cores:.1f} cores", flush=True)
     return result
 
 
@@ -69,3 +79,15 @@ def server(*command: object, ready: str = "Ctrl-C", times: int = 1, **variables:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGINT)
                 process.wait()
+
+
+def strangers_share() -> float:
+    """Cores that other programs are using. Figures are worth little unless it is near 0."""
+    others = set(psutil.process_iter()) - {psutil.Process(), *psutil.Process().children(recursive=True)}
+    for _ in range(2):
+        time.sleep(0.25)
+        percent = 0.0
+        for process in others:
+            with suppress(psutil.Error):
+                percent += process.cpu_percent()
+    return percent / 100

@@ -38,7 +38,8 @@ def longer(clip, frames):
     return clip.with_joints(np.resize(clip.joints, (frames, 20, 3)))
 
 
-def test_each_request_of_a_batch_gets_the_answer_that_it_would_alone(idpres, demo_clips):
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_request_of_a_batch_gets_the_answer_that_it_would_alone(idpres, demo_clips, order):
     first, second, third = demo_clips[0], demo_clips[40], demo_clips[-1]
     requests = [
         (first, second),
@@ -46,7 +47,7 @@ def test_each_request_of_a_batch_gets_the_answer_that_it_would_alone(idpres, dem
         (third.cut(0, 20), longer(first, 100), ["mc", "hs"]),
         (longer(first, 90), third, ["im"]),
         (second, third, []),
-    ]
+    ][::order]
     for joints, request in zip(at_once(idpres, requests), requests, strict=True):
         assert_allclose(joints, idpres.transfer(*request).joints, atol=1e-5)
 

@@ -4,7 +4,7 @@ A small network takes little longer for ten windows than for one. Each request r
 greenlet, which is paused wherever that calls the network; the paused calls are then made as one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,6 +24,11 @@ class _Call(NamedTuple):
     windows: Floats
     people: tuple[Identity, ...]
 
+    @property
+    def kind(self) -> Hashable:
+        """Calls can be joined if they are of one method, and their people are described by the same factors."""
+        return self.method, *map(frozenset, self.people)
+
 
 class _Job(greenlet):
     pass
@@ -40,7 +45,7 @@ class Batch:
     """Jobs must catch their own errors."""
 
     def __init__(self) -> None:
-        self._paused: dict[Callable[..., Rows], dict[_Job, _Call]] = {}
+        self._paused: dict[Hashable, dict[_Job, _Call]] = {}
 
     def start(self, job: Callable[[], None]) -> None:
         """Runs the job up to its first call of a network, or to its end."""
@@ -48,10 +53,9 @@ class Batch:
 
     def finish(self) -> None:
         while self._paused:
-            method = next(iter(self._paused))
-            calls = self._paused.pop(method)
+            calls = self._paused.pop(next(iter(self._paused)))
             try:
-                results: list[Rows | None] = [*_together(method, list(calls.values()))]
+                results: list[Rows | None] = [*_together(list(calls.values()))]
             except Exception:
                 results = [None] * len(calls)  # each tries alone, so that only the one at fault fails
             for job, result in zip(calls, results, strict=True):
@@ -59,7 +63,7 @@ class Batch:
 
     def _note(self, job: _Job, call: _Call | None) -> None:
         if call:
-            self._paused.setdefault(call.method, {})[job] = call
+            self._paused.setdefault(call.kind, {})[job] = call
 
 
 def _call(method: Callable[..., Rows], windows: Floats, *people: Identity) -> Rows:
@@ -68,10 +72,10 @@ def _call(method: Callable[..., Rows], windows: Floats, *people: Identity) -> Ro
     return method(windows, *people) if result is None else result
 
 
-def _together(method: Callable[..., Rows], calls: list[_Call]) -> list[Rows]:
+def _together(calls: list[_Call]) -> list[Rows]:
     counts = [len(call.windows) for call in calls]
     people = (_stacked(each, counts) for each in zip(*(call.people for call in calls), strict=True))
-    result = method(np.concatenate([call.windows for call in calls]), *people)
+    result = calls[0].method(np.concatenate([call.windows for call in calls]), *people)
     parts = [slice(end - count, end) for count, end in zip(counts, np.cumsum(counts).tolist(), strict=True)]
     if isinstance(result, dict):
         return [{factor: codes[part] for factor, codes in result.items()} for part in parts]

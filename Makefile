@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint install bench pins
+.PHONY: run test lint install bench bench-serving pins
 
 # Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
 run: $(INSTALLED)
@@ -24,6 +24,13 @@ bench:
 	rm -rf build/champions
 	set -e; for name in sweep accuracy paper robustness streaming fit size_search scale; do \
 		build/peers/bin/python benchmarks/$$name.py; done
+
+# Needs KINETUNE_TEST_DATA, wrk and an idle machine.
+bench-serving: export KINETUNE_HOME = $(CURDIR)/build/serving
+bench-serving: $(INSTALLED)
+	rm -rf "$$KINETUNE_HOME"
+	$(BIN)/kinetune sweep --data "$$KINETUNE_TEST_DATA/utd-mhad"
+	$(BIN)/python benchmarks/serving.py
 
 install: $(INSTALLED)
 

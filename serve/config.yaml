@@ -1,4 +1,4 @@
-# The champions on one machine. With `kinetune cluster` running:
+# The champions on one machine. Best with `kinetune cluster` running:
 #   serve run serve/config.yaml        or        serve deploy serve/config.yaml
 http_options:
   host: 127.0.0.1  # Serve's own default is every interface, where kinetune refuses to start without KINETUNE_API_KEY

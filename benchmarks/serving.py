@@ -197,7 +197,8 @@ def operations() -> None:
         row("256 connections that ignore Retry-After", f"{answers}; a 503 takes {np.median(refusals):.0f} ms")
 
         registry = Registry()
-        held, other = (registry.holder("kinetune-transfer", alias) for alias in ("champion", "limb_scaling"))
+        held, *rivals = (registry.holder("kinetune-transfer", name) for name in ("champion", "limb_scaling", "idpres"))
+        other = next(version for version in rivals if version != held)
         traffic = pool.submit(load, address, transfer, 4, 8)  # raises if a request fails
         for version in other, held:
             registry.set_alias(version)

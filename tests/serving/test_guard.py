@@ -5,7 +5,7 @@ import threading
 
 import httpx
 import pytest
-from starlette.testclient import WebSocketDenialResponse
+from starlette.testclient import TestClient, WebSocketDenialResponse
 
 from kinetune import UserError
 from kinetune.serving import guard
@@ -102,6 +102,18 @@ def test_an_endless_body_is_read_no_further_than_the_limit(champions, headers, c
 
     response = asyncio.run(connected(champions).post("/v1/recognize", content=endless(), headers=headers))
     assert (response.status_code, len(read)) == (413, chunks_read)
+
+
+def test_answers_are_counted_by_route_and_unknown_paths_as_one(champions):
+    client = TestClient(create_api(champions, metrics := Metrics()), LOCAL)
+    for path in "/v1/recognize/batch", "/v1/transfer", "/a", "/b":
+        client.post(path, json={})
+    (counts,) = (family.samples for family in metrics.collect() if family.name == "kinetune_requests")
+    assert {tuple(each.labels.values()): each.value for each in counts if each.name.endswith("total")} == {
+        ("/v1/recognize/batch", "422"): 1,
+        ("/v1/transfer", "404"): 1,
+        ("other", "404"): 2,
+    }
 
 
 def test_a_stalled_body_gives_up_its_place(champions, monkeypatch):

@@ -46,6 +46,8 @@ def create_api(
         return respond
 
     for operation in OPERATIONS:
+        # The first takes the requests, as FastAPI's kind of route adds 0.1 ms. The second is for the document.
+        api.add_route(operation.path, route(operation), ["POST"], include_in_schema=False)
         api.add_api_route(operation.path, route(operation), methods=["POST"], **openapi.describe(operation))
 
     @api.websocket("/v1/recognize/stream")
@@ -57,7 +59,7 @@ def create_api(
 
     for kind in UserError, HTTPException, ClientDisconnect:
         api.add_exception_handler(kind, refuse)
-    api.add_middleware(Guard, key_digest, metrics, prefix)
+    api.add_middleware(Guard, key_digest, metrics, prefix, api.routes)  # built at the first request, with every route
     return api
 
 

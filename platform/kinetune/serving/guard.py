@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,7 +21,10 @@ _CLIENT_LEFT = 499  # as proxies count it
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, key_digest: bytes | None, metrics: Metrics, prefix: str) -> None:
+    def __init__(
+        self, app: ASGIApp, key_digest: bytes | None, metrics: Metrics, prefix: str, routes: Iterable[Any]
+    ) -> None:
+        self._routes = {route.path for route in routes}
         self._app, self._key_digest, self._metrics, self._prefix = app, key_digest, metrics, prefix.rstrip("/")
         self._open: Counter[str] = Counter()
         self._held_bytes = 0
@@ -31,7 +36,7 @@ class Guard:
             return await self._app(scope, receive, send)
         # Serve mounts an application at its route prefix, but our routes are written whole.
         scope["root_path"] = scope.get("root_path", "").removesuffix(self._prefix)
-        start, status = time.perf_counter(), 500
+        path, start, status = scope["path"].removeprefix(scope["root_path"]), time.perf_counter(), 500
 
         async def send_and_note(message: Message) -> None:
             nonlocal status
@@ -45,7 +50,7 @@ class Guard:
             raise
         finally:
             # Strangers' paths must not become labels without end.
-            route = getattr(scope.get("route"), "path", self._prefix or "other")
+            route = path if path in self._routes else "other"
             self._metrics.requests.labels(route, status).inc()
             if scope["type"] == "http":
                 self._metrics.seconds.labels(route).observe(time.perf_counter() - start)

@@ -1,6 +1,6 @@
 """`kinetune serve` beside stock Ray Serve and `mlflow models serve`, on the champions in KINETUNE_HOME. Needs wrk.
 
-python benchmarks/serving.py [throughput] [latency] [recovery] [operations] [memory]
+python benchmarks/serving.py [throughput] [latency] [operations] [recovery] [memory]
 """
 
 import io
@@ -33,7 +33,7 @@ from serving_load import BOUNDARY, load, server
 PATHS = {"recognition": "/v1/recognize", "transfer": "/v1/transfer"}
 CONNECTIONS, SECONDS = 16, 6
 SMALL, LARGE = 64, 1000  # frames
-WARM_UP, MANY = 2000, 100_000  # requests
+WARM_UP, MANY = 2000, 50_000  # requests, for each task
 
 
 @cache
@@ -59,8 +59,8 @@ def champion(task: str) -> Any:
 
 
 @contextmanager
-def kinetune(replicas: int, most: int | None = None) -> Iterator[str]:
-    sizes = "--replicas", replicas, "--max-replicas", most or replicas
+def kinetune(replicas: int) -> Iterator[str]:
+    sizes = "--replicas", replicas, "--max-replicas", replicas
     with server(sys.executable, "-m", "kinetune", "serve", "--port", port := free_port(), *sizes):
         yield f"http://127.0.0.1:{port}"
 
@@ -123,17 +123,16 @@ def npy_request(task: str, frames: int) -> bytes:
     return httpx.Request("POST", "/", files=files, headers=form).read()
 
 
-def latency() -> None:
+def latency(url: str) -> None:
     row("Task", "Frames", "Body", "Library", "p50", "p99", "p50 over the library")
-    with kinetune(1) as url:
-        for (task, path), frames in product(PATHS.items(), (SMALL, LARGE)):
-            for form, query, body in (
-                ("JSON", "", encoded(request(task, frames))),
-                (".npy", "?layout=kinect20", npy_request(task, frames)),
-            ):
-                library, lone = library_milliseconds(task, frames), load(url + path + query, body, 1, 4)
-                figures = (f"{value:.1f}" for value in (library, lone.p50, lone.p99, lone.p50 - library))
-                row(task, frames, f"{form}, {len(body) / 1000:,.0f} kB", *figures)
+    for (task, path), frames in product(PATHS.items(), (SMALL, LARGE)):
+        for form, query, body in (
+            ("JSON", "", encoded(request(task, frames))),
+            (".npy", "?layout=kinect20", npy_request(task, frames)),
+        ):
+            library, lone = library_milliseconds(task, frames), load(url + path + query, body, 1, 4)
+            figures = (f"{value:.1f}" for value in (library, lone.p50, lone.p99, lone.p50 - library))
+            row(task, frames, f"{form}, {len(body) / 1000:,.0f} kB", *figures)
 
 
 def replica_processes(name: str) -> list[psutil.Process]:
@@ -144,7 +143,7 @@ def replica_processes(name: str) -> list[psutil.Process]:
     return found
 
 
-def memory() -> None:
+def memory(url: str) -> None:
     def follow(task: str) -> None:
         (replica,), count = replica_processes(task), 0
         for goal in range(WARM_UP, WARM_UP + MANY + 1, MANY // 4):
@@ -154,7 +153,7 @@ def memory() -> None:
             row(task, f"{count:,}", f"{replica.memory_info().rss / 1e6:.1f}", f"{whole / 1e6:,.0f}")
 
     row("Task", "Requests", "Its replica, MB", "All processes, MB")
-    with kinetune(1) as url, ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool:
         list(pool.map(follow, PATHS))
 
 
@@ -167,8 +166,8 @@ def seconds_until(done: Callable[[], object]) -> float:
         time.sleep(0.05)
 
 
-def recovery() -> None:
-    with kinetune(1) as url, httpx.Client(base_url=url, timeout=60) as http:
+def recovery(url: str) -> None:
+    with httpx.Client(base_url=url, timeout=60) as http:
         asks = {task: partial(http.post, path, content=encoded(request(task))) for task, path in PATHS.items()}
         for name, ask in (asks | {"Front": partial(http.get, "/v1/layouts")}).items():
             times = []
@@ -180,9 +179,9 @@ def recovery() -> None:
             row(f"The only {name} replica is killed", ", ".join(f"{each:.1f} s" for each in times))
 
 
-def operations() -> None:
+def operations(url: str) -> None:
     recognition, transfer = (encoded(request(task)) for task in PATHS)
-    with kinetune(1) as url, ThreadPoolExecutor() as pool, httpx.Client(base_url=url, timeout=60) as http:
+    with ThreadPoolExecutor() as pool, httpx.Client(base_url=url, timeout=60) as http:
         address, long = url + PATHS["transfer"], encoded(request("transfer", 20_000))
         alone, beside = load(address, transfer, 1, 3), pool.submit(load, address, long, 1, 6)
         for name, result in ("alone", alone), ("beside long ones", load(address, transfer, 1, 6)):
@@ -208,7 +207,16 @@ def operations() -> None:
         row("Requests meanwhile, none failed", traffic.result().requests)
 
 
-if __name__ == "__main__":
+def main() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # as in a replica; PyTorch is imported later
-    for name in sys.argv[1:] or ("throughput", "latency", "recovery", "operations", "memory"):
-        globals()[name]()
+    parts = sys.argv[1:] or ["throughput", "latency", "operations", "recovery", "memory"]
+    if "throughput" in parts:
+        throughput()
+    if others := [part for part in parts if part != "throughput"]:
+        with kinetune(1) as address:
+            for part in others:
+                globals()[part](address)
+
+
+if __name__ == "__main__":
+    main()

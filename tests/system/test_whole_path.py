@@ -39,9 +39,9 @@ def test_the_summary(user):
     assert user.summary["data"] | {"generated": True, "clips": 60, "shards_reused": False} == user.summary["data"]
     assert user.summary["recognition"]["test_accuracy"] > 0.9
     transfer = user.summary["transfer"]
-    assert transfer["winner"] == "limb_scaling"  # sixteen steps teach IDPres nothing
-    assert {name: transfer[name] for name in MEASURES} == {name: transfer["limb_scaling"][name] for name in MEASURES}
-    assert transfer["idpres"]["paired_error"] > transfer["paired_error"]
+    winner = transfer[transfer["winner"]]  # after sixteen steps IDPres is near limb scaling, so either may win
+    assert {name: transfer[name] for name in MEASURES} == {name: winner[name] for name in MEASURES}
+    assert transfer["idpres"]["paired_error"] != transfer["limb_scaling"]["paired_error"]
     assert transfer["people"]["test"] == ["person-5", "person-6"]
 
 
@@ -65,8 +65,8 @@ def test_mlflow_has_one_parent_and_a_child_per_trial(user):
     assert [run.info.run_id for run in sizes if "test_accuracy" in run.data.metrics] == [best.info.run_id]
 
     trial = next(run for run in runs if run.info.run_name == "transfer 1")
-    assert MEASURES | {"rank1_raw", "rank1_rec", "rank1_cross", "loss_cycle"} <= set(trial.data.metrics)
-    assert trial.data.params["tpp_scales"] == "[1, 2, 4, 8, 16]"
+    assert MEASURES | {"rank1_raw", "rank1_rec", "rank1_cross", "loss_paired"} <= set(trial.data.metrics)
+    assert trial.data.params["tpp_scales"] == "[1, 2, 4]"
     assert Image.open(client.download_artifacts(parent, "transfer.gif")).n_frames == 64
     assert Image.open(client.download_artifacts(parent, "confusion_matrix.png")).format == "PNG"
     assert Image.open(client.download_artifacts(parent, "lag_posteriors.png")).format == "PNG"
@@ -82,7 +82,7 @@ def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
             == recognised
         )
         transferred = http.post("/v1/transfer", json=pair).json()
-        assert http.get("/v1/models").json()["transfer"]["kind"] == "limb_scaling"
+        assert http.get("/v1/models").json()["transfer"]["kind"] == user.summary["transfer"]["winner"]
         assert http.post("/v1/recognize", json={}).status_code == 422
     assert (recognised["action"], recognised["version"]) == ("dance-2", 1)
     assert np.shape(transferred["joints"]) == (64, 15, 2)

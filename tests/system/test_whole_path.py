@@ -141,7 +141,9 @@ def test_when_all_trials_fail_no_champion_changes(user):
 def test_a_mixed_data_set_without_people_gets_a_recogniser_and_says_what_it_did(user):
     for clip in DemoSet(people=4, motions=2, takes=2).clips():
         seen = clip.to_2d().to_layout("body15") if clip.person == "person-2" else clip
-        write_file(replace(seen, person=None), user.folder / f"mixed/{clip.action}/{clip.person}-{clip.take}.csv")
+        # Names that came again in every folder would be taken for actions, and the folders for people.
+        name = f"{clip.action}-{clip.person}-{clip.take}.csv"
+        write_file(replace(seen, person=None), user.folder / "mixed" / clip.action / name)
     (user.folder / "mixed/dance-1/broken.csv").write_text("")
     result = user.run("sweep", "--data", "mixed", "--config", QUICK, "--name", "mixed")
     assert result.returncode == 0, result.stderr

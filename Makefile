@@ -22,7 +22,7 @@ bench:
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/pip install --quiet --quiet --editable '.[bench]'
 	rm -rf build/champions
-	set -e; for name in sweep accuracy paper robustness streaming fit size_search scale; do \
+	set -e; for name in sweep accuracy paper robustness streaming fit size_search scale transfer transfer_speed; do \
 		build/peers/bin/python benchmarks/$$name.py; done
 
 # Needs KINETUNE_TEST_DATA, wrk and an idle machine.

@@ -1,4 +1,4 @@
-# IDPres against its published form and the three baselines, each given the same time. About 11 minutes on two cores.
+# IDPres against its published form and the three baselines, each given the same time. About 10 minutes on two cores.
 transfer:
   min_content_retention: 0.95
   model: {seconds: 45}

@@ -10,6 +10,7 @@ from kinetune.skeleton.layouts import Floats, Layout
 
 PANEL = (240, 300)
 MARGIN = 28
+TITLE_LETTERS = 32
 _PLAYABLE_FPS = (1, 50)  # browsers slow a faster GIF down to 10
 _SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}
 _TRUNK_COLOUR = "#444444"
@@ -33,9 +34,13 @@ def _draw(titles: list[str], poses: tuple[Floats, ...], layout: Layout) -> Image
     picture = Image.new("RGB", (PANEL[0] * len(poses), PANEL[1]), "white")
     pen = ImageDraw.Draw(picture)
     for column, (title, pose) in enumerate(zip(titles, poses, strict=True)):
-        pen.text(((column + 0.5) * PANEL[0], 8), title, _TRUNK_COLOUR, anchor="mt", font_size=14)
+        pen.text(((column + 0.5) * PANEL[0], 8), _fitted(title), _TRUNK_COLOUR, anchor="mt", font_size=14)
         for name, joint, parent in zip(layout.joints, pose.tolist(), pose[layout.parents].tolist(), strict=True):
             colour = _SIDE_COLOURS.get(name.split("_")[0], _TRUNK_COLOUR)
             pen.line([*parent, *joint], colour, width=4)
             pen.circle(joint, 9 if name == "head" else 3, colour)
     return picture
+
+
+def _fitted(title: str) -> str:
+    return title if len(title) <= TITLE_LETTERS else f"{title[: TITLE_LETTERS - 3]}..."

@@ -24,9 +24,9 @@ from kinetune.transfer.learned import LearnedModel
 from kinetune.transfer.limb_scaling import LimbScaling
 from kinetune.transfer.training import train
 
-REPLAY = "Replay (a control)"
+SCALING, REPLAY = TITLES[LimbScaling.kind], "Replay (a control)"
 ANIMATIONS = 3
-MODELS_ANIMATED = 4
+MODELS_ANIMATED = 3  # and limb scaling
 
 
 class TransferReporter:
@@ -52,7 +52,7 @@ class TransferReporter:
         """Models and other tools' outputs are keyed by title. Pictures go to `folder`."""
         learned = {title: model for title, model in models.items() if isinstance(model, LearnedModel)}
         lessons = self._lessons(list(learned.values()))
-        controls = {TITLES[LimbScaling.kind]: LimbScaling(), REPLAY: Replay(lessons, self._bench.referees.content)}
+        controls = {SCALING: LimbScaling(), REPLAY: Replay(lessons, self._bench.referees.content)}
         transfers = dict(outputs) | {
             t: Transfers.by(model, self._protocol) for t, model in {**models, **controls}.items()
         }
@@ -112,6 +112,7 @@ class TransferReporter:
     def _pictures(self, shown: dict[str, Any], models: Mapping[str, LearnedModel], folder: Path) -> list[Section]:
         self._say("Drawing")
         bench, animations, animated = self._bench, [], dict(list(shown.items())[:MODELS_ANIMATED])
+        animated[SCALING] = shown[SCALING]
         for number, probe in enumerate(pictures.liveliest(bench)[:ANIMATIONS], 1):
             animations.append(folder / f"transfer-{number}.gif")
             pictures.save_side_by_side(bench, animated, probe, animations[-1])

@@ -43,10 +43,16 @@ def test_poor_trials_stop_early_failed_ones_are_left_out_and_all_get_the_gpu(eng
             yield Report({"merit": config.seed or float("nan")}, int(rung * 100), rung)
 
     outcomes = engine.search(Search("test", over(seed=[5, 0, 1, 9]), trial, "merit", 10, stops_early=True, gpus=1))
-    tags = [engine.run.client.get_run(outcome.run.id).data.tags for outcome in outcomes]
-    assert [outcome.config.seed for outcome in outcomes] == [9, 5, 1]
-    assert [tag["stopped_early"] for tag in tags] == ["False", "False", "True"]
-    assert all("0" in tag["gpu_ids"] for tag in tags)
+    assert [outcome.config.seed for outcome in outcomes] == [9, 5]
+    experiment = engine.run.client.get_run(engine.run.id).info.experiment_id
+    runs = {run.data.params["seed"]: run for run in engine.run.client.search_runs([experiment], "tags.stage = 'test'")}
+    assert runs.pop("0").info.status == "FAILED"
+    assert {seed: run.data.tags["stopped_early"] for seed, run in runs.items()} == {
+        "9": "False",
+        "5": "False",
+        "1": "True",
+    }
+    assert all("0" in run.data.tags["gpu_ids"] for run in runs.values())
 
 
 def test_an_empty_space_runs_the_base_config_once_on_one_thread(engine):

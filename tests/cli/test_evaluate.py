@@ -77,7 +77,10 @@ def test_another_tools_limb_scaling_scores_as_ours_does(evaluate, tmp_path):
     for measure in "id_score", "target_rank1", "content_retention", "paired_error":
         assert models["theirs"][measure] == pytest.approx(models["Limb scaling"][measure], abs=1e-5)
     (tmp_path / "theirs/crossed-1.csv").unlink()
-    assert "lacks 1 outputs, such as crossed-1" in evaluate("--outputs", "theirs", status=2)
+    assert "lacks 1 of the outputs, such as crossed-1" in evaluate("--outputs", "theirs", status=2)
+    for wrong in result.joints[:60], 300 * result.joints:
+        np.save(tmp_path / "theirs/crossed-1", wrong)
+        assert "64 frames, and be in metres" in evaluate("--outputs", "theirs", status=2)
 
 
 def test_with_no_model_it_says_how_to_get_one(evaluate):

@@ -35,7 +35,10 @@ def evaluate(
     ] = None,
     model: Annotated[
         list[Path] | None,
-        typer.Option(help="A saved model's folder; repeat it to compare.", show_default="the champions"),
+        typer.Option(
+            help="A saved model's folder; repeat it to compare.",
+            show_default="the champions, unless there are --outputs",
+        ),
     ] = None,
     judge: Annotated[list[Judge] | None, typer.Option(help="Repeat it for several.", show_default="all")] = None,
     ablations: Annotated[bool, typer.Option("--ablations", help="Train IDPres again without each part.")] = False,

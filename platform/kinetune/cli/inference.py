@@ -60,10 +60,13 @@ def transfer(
     options: "ReadOptions",
     result: Annotated[Path, typer.Option("--out", help="Keypoints or a GIF, by extension.")],
     take: Annotated[
-        list[str] | None, typer.Option(metavar="FACTOR", help="Only this from the target: im (style) or hs (body).")
+        list[str] | None,
+        typer.Option(metavar="FACTOR", help="Only this from the target: im (style), hs (body) or mc (motion)."),
     ] = None,
     blend: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A second person, to mix in.")] = None,
-    share: Annotated[float, typer.Option(min=0, max=1, help="How much of the second person.")] = 0.5,
+    share: Annotated[
+        float | None, typer.Option(min=0, max=1, help="How much of the second person.", show_default="0.5")
+    ] = None,
     model: ModelFolder = None,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
@@ -77,13 +80,22 @@ def transfer(
         raise UserError(
             f"{result}: cannot write '{result.suffix}' files; use one of .gif, {', '.join(WRITERS)}, or a folder"
         )
+    if share is not None and not blend:
+        raise UserError("--share needs a second person; pass their recordings with --blend")
+    if result.resolve() in [Path(path).resolve() for path in (source, *targets, *(blend or ()))]:
+        raise UserError(f"{result}: is one of the inputs; choose another --out")
     motion, *others = _read([source], options)
     if others:
         raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
-    people, second = _read(targets, options), _read(blend or [], options)
+    main_person = options.model_copy(update={"follow": 1})
+    people, second = _read(targets, main_person), _read(blend or [], main_person)
+    if len(names := {clip.person for clip in people} - {None}) > 1:
+        print_remarks([f"the target's clips are labelled as {len(names)} people, whose average is taken"], [])
     chosen = _load(model, name, "transfer", "transfer")
     clip = chosen.transfer(
-        motion, chosen.person(people).blend(chosen.person(second), share) if second else people, take
+        motion,
+        chosen.person(people).blend(chosen.person(second), 0.5 if share is None else share) if second else people,
+        take,
     )
     if projected := any(each.axes == 3 for each in (motion, *people, *second)):
         err.print("3-D input was projected to the camera's 2-D view")

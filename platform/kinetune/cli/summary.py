@@ -60,6 +60,7 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
             style="bold" if kind == winner else None,
         )
     out.print(table)
+    print_remarks(transfer["notes"], [])
     if any(transfer[kind]["id_score"] > transfer[kind]["id_score_ceiling"] for kind in kinds):
         out.print(
             f"The ceiling is real clips' Rank-1 less chance; on {transfer['test_probes']} probes, noise can pass it."

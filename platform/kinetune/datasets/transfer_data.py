@@ -8,29 +8,27 @@ from kinetune.datasets.performances import Performances
 from kinetune.datasets.splits import TransferSplit, TransferUnsupported, split_for_transfer
 from kinetune.skeleton.clip import Clip
 
+NOTES_SHOWN = 3
+
 
 class TransferData(NamedTuple):
     split: TransferSplit
     train: Performances
     validation: Performances
     test: Performances
+    notes: tuple[str, ...] = ()  # what was left out
 
     @classmethod
     def of(cls, clips: Sequence[Clip], test_people: Sequence[str] = (), aligned: bool = False) -> Self:
-        parts = cut_choreographies(clips, aligned)
+        parts, notes = cut_choreographies(clips, aligned)
         try:
             split = split_for_transfer(parts, test_people)
         except TransferUnsupported as error:
-            if parts == list(clips):
-                raise
-            raise TransferUnsupported(
-                f"{error}. That counts only recordings that show the whole body and follow the longest one's "
-                "choreography; a manifest's offset column can say where it starts in each"
-            ) from None
+            raise TransferUnsupported("; ".join([str(error), *notes[:NOTES_SHOWN]])) from None
         takes = Performances.of(parts)
         if len(set(takes.shared().motions)) < MIN_MOTIONS:
             raise TransferUnsupported(
                 f"transfer needs people who perform {MIN_MOTIONS} or more of the same motions, or one long "
                 "choreography, with the whole body in view"
             )
-        return cls(split, *(takes.by(people) for people in split))
+        return cls(split, takes.by(split.train), takes.by(split.validation), takes.by(split.test), tuple(notes))

@@ -1,5 +1,6 @@
 """Skeletons side by side, as an animated GIF."""
 
+import math
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +12,7 @@ from kinetune.skeleton.layouts import Floats, Layout
 PANEL = (240, 300)
 MARGIN = 28
 TITLE_LETTERS = 32
-_PLAYABLE_FPS = (1, 50)  # browsers slow a faster GIF down to 10
+FASTEST_FPS = 50  # browsers slow down anything quicker
 _SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}
 _TRUNK_COLOUR = "#444444"
 
@@ -26,8 +27,15 @@ def save_animation(panels: dict[str, Floats], layout: Layout, path: Path | IO[by
         (joints - feet[column]) * scale + ((column + 0.5) * PANEL[0], PANEL[1] - MARGIN / 2)
         for column, joints in enumerate(panels.values())
     ]
-    first, *rest = (_draw(list(panels), poses, layout) for poses in zip(*placed, strict=True))
-    first.save(path, "GIF", save_all=True, append_images=rest, duration=1000 / np.clip(fps, *_PLAYABLE_FPS), loop=0)
+    fps = min(max(fps, 1), 1000)
+    step = math.ceil(fps / FASTEST_FPS)
+    shown = [joints[::step] for joints in placed]
+    first, *rest = (_draw(list(panels), poses, layout) for poses in zip(*shown, strict=True))
+    # A GIF counts hundredths of a second. Rounding each frame's end, and not its length, keeps the whole in time.
+    ends = 10 * np.round(np.arange(len(rest) + 2) * step * 100 / fps)
+    first.save(
+        path, "GIF", save_all=True, append_images=rest, duration=np.diff(ends).tolist() if rest else 1000, loop=0
+    )
 
 
 def _draw(titles: list[str], poses: tuple[Floats, ...], layout: Layout) -> Image.Image:

@@ -15,7 +15,7 @@ from kinetune.formats.options import ReadOptions
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.geometry import root_relative
 from kinetune.skeleton.layouts import BODY15, Floats
-from kinetune.skeleton.motion import to_window
+from kinetune.skeleton.motion import FRAMES, to_motion
 
 
 def write_jobs(protocol: Protocol, folder: Path) -> int:
@@ -44,11 +44,11 @@ def write_jobs(protocol: Protocol, folder: Path) -> int:
 
 def read_outputs(protocol: Protocol, folder: Path) -> Transfers:
     """Each is a file of any readable format, named as in `jobs.csv`."""
-    paths = {path.stem: path for path in folder.iterdir() if path.suffix.lower() in READERS}
+    paths = {path.stem: path for path in folder.glob("*") if path.suffix.lower() in READERS}
     names = [[_output(kind, n) for n in range(len(protocol.probes))] for kind in Transfers._fields]
     if missing := [name for column in names for name in column if name not in paths]:
         raise UserError(
-            f"{folder}: lacks {len(missing)} outputs, such as {missing[0]}.npz; "
+            f"{folder}: lacks {len(missing)} of the outputs, such as {missing[0]}.npz; "
             "do every job that --write-jobs lists for this data"
         )
     return Transfers(*(root_relative(np.array([_read(paths[name]) for name in column]), BODY15) for column in names))
@@ -63,6 +63,9 @@ def _read(path: Path) -> Floats:
         clip = read_file(
             File(str(path)), ReadOptions(layout=BODY15.name, up="-y") if path.suffix == ".npy" else ReadOptions()
         )[0]
-        return to_window(replace(clip, units=clip.units or "m"))
+        motion = to_motion(replace(clip, units=clip.units or "m"))
+        if clip.frames != FRAMES or not motion.metric:
+            raise UserError(f"a result must have its source's {FRAMES} frames, and be in metres like it")
+        return motion.joints
     except UserError as error:
         raise UserError(f"{path}: {error}") from None

@@ -12,7 +12,7 @@ from kinetune.datasets.transfer_data import TransferData
 from kinetune.evaluation import pictures, transfer_tables
 from kinetune.evaluation.bench import TransferBench
 from kinetune.evaluation.protocol import Protocol
-from kinetune.evaluation.referees import Referees
+from kinetune.evaluation.referees import Referees, cache_folder, judge_folder
 from kinetune.evaluation.replay import Replay
 from kinetune.evaluation.report import Report, Section
 from kinetune.evaluation.transfer_measures import measure, swaps
@@ -36,9 +36,11 @@ class TransferReporter:
         """Trains the judges, unless an earlier report or sweep on this data has. `say` is told of progress."""
         self._data, self._title, self._say, self._protocol = data, title, say, Protocol.of(data.test, data.validation)
         self._benches: dict[str, TransferBench] = {}
+        cache = cache_folder(data.train)
         for judge in judges:
-            say(f"Preparing the {JUDGE_TITLES[judge.architecture]} judge; it is trained once for this data")
-            self._benches[judge.architecture] = TransferBench(self._protocol, Referees.of(data.train, judge))
+            if not judge_folder(cache, judge).exists():
+                say(f"Training the {JUDGE_TITLES[judge.architecture]} judge, once for this data")
+            self._benches[judge.architecture] = TransferBench(self._protocol, Referees.of(data.train, judge, cache))
         self._bench = self._benches[judges[0].architecture]
 
     def add_to(
@@ -72,7 +74,12 @@ class TransferReporter:
         report.sections += self._pictures(
             {t: each.transferred for t, each in transfers.items() if t != REPLAY}, learned, folder
         )
-        report.numbers["transfer"] = {"people": self._data.split._asdict(), "probes": len(unseen), "models": measures}
+        report.numbers["transfer"] = {
+            "people": self._data.split._asdict(),
+            "probes": len(unseen),
+            "notes": list(self._data.notes),
+            "models": measures,
+        }
         report.metrics |= {
             f"{_slug(title)}/{name}": value
             for title, each in measures.items()
@@ -99,7 +106,7 @@ class TransferReporter:
             f"the content recogniser were fitted on {len(split.train)} others. Brackets hold 95% bootstrap intervals "
             "over performances. The replay control plays a training example of the motion that it recognises."
         )
-        return Section("Transfer", text, rows)
+        return Section("Transfer", text + "".join(f" Note: {note}." for note in self._data.notes), rows)
 
     def _ablations(self, model: LearnedModel) -> dict[str, dict[str, Any]]:
         variants, results = ablations(model.config), {}

@@ -103,5 +103,7 @@ def as_clips(clips: Clip | Iterable[Clip]) -> list[Clip]:
     """One clip or several, as a list."""
     found = [clips] if isinstance(clips, Clip) else list(clips)
     if not all(isinstance(clip, Clip) for clip in found):
-        raise UserError("models take clips; wrap each (frames, joints, axes) array as Clip(joints, layout)")
+        raise UserError(
+            "models take clips; use read_clips, or wrap each (frames, joints, axes) array as Clip(joints, layout)"
+        )
     return found

@@ -39,6 +39,7 @@ class TransferTask:
         Protocol.of(data.validation, data.train)
         # The test people's outsiders are the validation people, whom no model was fitted on.
         self._split, self._test = data.split, Protocol.of(data.test, data.validation)
+        self._notes = data.notes
         self._judge, self._judge_training = judge_folder(cache, config.judge), None
         if not self._judge.exists():
             # One call per process, or the idle worker would keep PyTorch's memory for the whole sweep.
@@ -109,7 +110,7 @@ class TransferTask:
             {} if winner else {"reason": f"no model kept {self._trials.min_retention} of the content"}
         )
         counts = {"test_probes": len(probes), "unseen_probes": int(unseen.sum())}
-        return verdict | headline | tested | counts | {"people": self._split._asdict()}
+        return verdict | headline | tested | counts | {"people": self._split._asdict(), "notes": list(self._notes)}
 
     def _contender(self, kind: str, outcome: Outcome, winner: str | None) -> Contender:
         """The best of each kind has that kind as its alias, so that any of them can be served."""

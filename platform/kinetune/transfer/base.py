@@ -42,7 +42,7 @@ class TransferModel(ABC):
         motions = _targets(clips)
         metric = self._identity_of(motions) if all(motion.metric for motion in motions) else None
         standardised = self._identity_of([motion.standardised() for motion in motions])
-        return Person(as_clips(clips)[0].person, standardised, metric, self)
+        return Person(_name(clips), standardised, metric, self)
 
     def transfer(
         self, source: Clip, target: Clip | Sequence[Clip] | Person, factors: Collection[str] | None = None
@@ -65,7 +65,7 @@ class TransferModel(ABC):
                 motion if metric else motion.standardised(),
             )
         else:
-            name, others = next((clip.person for clip in as_clips(target)), None), _targets(target)
+            name, others = _name(target), _targets(target)
             if not all(each.metric for each in (motion, *others)):
                 motion, *others = (each.standardised() for each in (motion, *others))
             theirs = self._identity_of(others)
@@ -101,6 +101,11 @@ class TransferModel(ABC):
             detail = motion.joints - resample(paced, frames)
             pose = resample(pose, frames) + rescale(detail, bone_lengths(paced), bone_lengths(pose))
         return root_relative(pose, BODY15)
+
+
+def _name(clips: Clip | Sequence[Clip]) -> str | None:
+    names = {clip.person for clip in as_clips(clips)}
+    return names.pop() if len(names) == 1 else None
 
 
 def _targets(clips: Clip | Sequence[Clip]) -> list[Motion]:

@@ -21,8 +21,8 @@ class Person:
 
     def blend(self, other: Self, share: float = 0.5) -> Self:
         """Someone `share` of the way from this person to the other."""
-        if other.encoder is not self.encoder:
-            raise UserError("these people were encoded by different models; encode both with one")
+        if not isinstance(other, Person) or other.encoder is not self.encoder:
+            raise UserError("a blend needs two people from one model's `person(clips)`")
         if not 0 <= share <= 1:
             raise UserError(f"the share must be from 0 to 1, not {share}")
 

@@ -20,6 +20,7 @@ BACKGROUND_EXAMPLES = 200
 
 
 class Bank:
+    @one_thread  # or a loaded model would differ from the fitted one in the last bit
     def __init__(self, actions: list[ParameterPosterior], background: ParameterPosterior, elbo_history: Floats) -> None:
         self.actions, self.background, self.elbo_history = actions, background, elbo_history
         # Features are of order 1, so single precision loses nothing that matters, and halves the time.

@@ -70,7 +70,7 @@ def test_every_ablation_changes_the_result(demo_takes, config):
 
 
 def test_a_batch_in_parts_has_the_whole_batchs_gradient(demo_takes):
-    trainer = Trainer(demo_takes, PaperConfig(width=8, batch_size=19, steps=1, learning_rate=1e-12))
+    trainer = Trainer(demo_takes, PaperConfig(width=8, batch_size=25, steps=1, learning_rate=1e-12))
     torch.manual_seed(1)
     trainer.train()
     weight = trainer.network.generator.output.weight

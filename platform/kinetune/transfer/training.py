@@ -17,7 +17,7 @@ from kinetune.transfer.networks.discriminator import Discriminator
 from kinetune.transfer.sampling import Sampler
 
 # More samples than this at once would not stay in a CPU's cache. Losses are means, so the parts' gradients add up.
-SAMPLES_AT_ONCE_ON_CPU = 16
+SAMPLES_AT_ONCE_ON_CPU = 22
 
 
 class Trainer:

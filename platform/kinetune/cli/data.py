@@ -46,7 +46,7 @@ def inspect(path: Recordings, options: "ReadOptions", as_json: AsJson = False) -
         print_json({"name": source.name, "generated": source.generated, **facts, **remarks})
         return
     facts["axes"] = ", ".join(f"{axes}-D" for axes in sorted(summary.axes))
-    out.print(printable(source.name) + (" (generated)" if source.generated else ""))
+    out.print(printable(source.title))
     for name, value in (facts | {"people": _listed(summary.people), "actions": _listed(summary.actions)}).items():
         out.print(printable(f"  {name:<8} {value}"))
     repairs = [f"{count} {repair}" for repair, count in summary.repairs.items()]

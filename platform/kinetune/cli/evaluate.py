@@ -11,7 +11,7 @@ from rich import box
 from rich.table import Table
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
+from kinetune.cli.output import AsJson, DataOrDemo, Name, err, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
 
@@ -30,9 +30,7 @@ class Judge(StrEnum):
 @reads_recordings
 def evaluate(
     options: "ReadOptions",
-    data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A data set.", show_default="the generated demo set")
-    ] = None,
+    data: DataOrDemo = None,
     model: Annotated[
         list[Path] | None,
         typer.Option(

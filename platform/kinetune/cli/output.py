@@ -12,6 +12,9 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+DataOrDemo = Annotated[
+    str | None, typer.Option(metavar="PATH", help="A data set.", show_default="the generated demo set")
+]
 Name = Annotated[str, typer.Option("--name", help="Keeps this project's experiments and models apart from others'.")]
 
 

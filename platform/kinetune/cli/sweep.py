@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, Name, print_json
+from kinetune.cli.output import AsJson, DataOrDemo, Name, print_json
 from kinetune.settings import DEFAULT_NAME
 
 if TYPE_CHECKING:
@@ -22,9 +22,7 @@ class Model(StrEnum):
 @reads_recordings
 def sweep(
     options: "ReadOptions",
-    data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A data set.", show_default="the generated demo set")
-    ] = None,
+    data: DataOrDemo = None,
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the default settings.")] = None,
     only: Annotated[Model | None, typer.Option(help="Sweep one model.")] = None,
     project_2d: Annotated[bool, typer.Option("--project-2d", help="Train the recogniser on 2-D projections.")] = False,

@@ -47,3 +47,8 @@ def tidy(name: str) -> str:
 def natural_order(name: str) -> tuple[str, str]:
     """`take_2` before `take_10`."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
+
+
+def title_of(name: str, generated: bool) -> str:
+    """A data set's name wherever its figures appear."""
+    return f"{name} (generated)" if generated else name

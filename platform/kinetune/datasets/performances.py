@@ -65,9 +65,9 @@ class Performances:
         kept = np.isin(self.people, people[0][people[1] > 1]) & np.isin(self.motions, motions[0][motions[1] > 1])
         return self if kept.all() else self[kept].shared()
 
-    def clips(self, fps: float = USUAL_FPS) -> list[Clip]:
+    def clips(self) -> list[Clip]:
         labelled = zip(self.joints, self.people.tolist(), self.motions.tolist(), strict=True)
-        return [Clip(joints, BODY15.name, "m", fps, person, motion) for joints, person, motion in labelled]
+        return [Clip(joints, BODY15.name, "m", USUAL_FPS, person, motion) for joints, person, motion in labelled]
 
 
 def _views(clip: Clip) -> dict[int, Clip]:

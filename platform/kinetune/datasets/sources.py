@@ -12,7 +12,7 @@ from kinetune.datasets.archives import is_archive, list_archive
 from kinetune.datasets.benchmarks import find_benchmark, standard_files
 from kinetune.datasets.entries import Entry, Recording, Segment
 from kinetune.datasets.folders import label_by_folders
-from kinetune.datasets.listing import STORE_INFO_FILE, list_folder, tidy
+from kinetune.datasets.listing import STORE_INFO_FILE, list_folder, tidy, title_of
 from kinetune.datasets.manifest import is_manifest, lists_recordings, read_manifest
 from kinetune.datasets.recordings import find_recordings, recordings_in_archive, recordings_on_disk
 from kinetune.errors import UserError
@@ -34,6 +34,10 @@ class Source:
     transfer_test_people: tuple[str, ...] = ()  # where a benchmark's protocol fixes them
     notes: tuple[str, ...] = ()  # how labels were found, and what was left out
     aligned: bool = False  # a manifest says where in each recording the motion starts
+
+    @property
+    def title(self) -> str:
+        return title_of(self.name, self.generated)
 
     def signature(self) -> str:
         """Changes when a file is added, removed, relabelled or written to, or an option changes. Opens no file."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import array, string
 
-from kinetune.datasets.listing import STORE_INFO_FILE
+from kinetune.datasets.listing import STORE_INFO_FILE, title_of
 from kinetune.errors import UserError
 from kinetune.formats import native, parquet
 from kinetune.formats.file import File
@@ -44,7 +44,7 @@ class DataSetInfo(Schema):
 
     @property
     def title(self) -> str:
-        return f"{self.name} (generated)" if self.generated else self.name
+        return title_of(self.name, self.generated)
 
 
 class ClipStore:

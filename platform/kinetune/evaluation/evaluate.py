@@ -35,14 +35,14 @@ class Evaluation:
     def __init__(self, source: Source) -> None:
         clips, self.reading = read_source(source)
         self._source, self._clips = source, in_stored_order(clips)
-        self.title = f"{source.name} (generated)" if source.generated else source.name
+        self.title = source.title
         self.fingerprint = fingerprint(map(clip_digest, clips))
 
     @cached_property
     def _takes(self) -> TransferData:
         return TransferData.of(self._clips, self._source.transfer_test_people, self._source.aligned)
 
-    @property
+    @cached_property
     def protocol(self) -> Protocol:
         return Protocol.of(self._takes.test, self._takes.validation)
 

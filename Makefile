@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint install bench bench-serving pins
+.PHONY: run test lint install weights bench bench-serving pins
 
 # Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
 run: $(INSTALLED)
 	@$(BIN)/kinetune sweep $(ARGS)
 
-test: lint
+test: lint weights
 	$(BIN)/pytest $(ARGS)
 
 lint: $(INSTALLED)
@@ -32,7 +32,11 @@ bench-serving: $(INSTALLED)
 	$(BIN)/kinetune sweep --data "$$KINETUNE_TEST_DATA/utd-mhad"
 	$(BIN)/python benchmarks/serving.py
 
-install: $(INSTALLED)
+install: $(INSTALLED) weights
+
+# Downloads only what is not there yet.
+weights: $(INSTALLED)
+	@$(BIN)/kinetune weights
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kinetune needs Python 3.11 or newer; try make PYTHON=python3.12")'

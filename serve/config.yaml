@@ -25,3 +25,9 @@ applications:
     route_prefix: /v1/identify
     import_path: kinetune.serving.applications:model
     args: {task: identity}
+
+  # With kinetune[video], and a champion from `kinetune train-renderer`:
+  # - name: kinetune-renderer
+  #   route_prefix: /v1/render
+  #   import_path: kinetune.serving.applications:model
+  #   args: {task: renderer}

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel, read_model
 from kinetune.transfer.config import TITLES
+from kinetune.video import require_extra
 
 if TYPE_CHECKING:
     from kinetune.identity.judge import GaitJudge
     from kinetune.recognition.recognizer import ActionRecognizer
+    from kinetune.rendering.renderer import Renderer
     from kinetune.transfer.base import TransferModel
 
 # By name, so that loading a recogniser does not import PyTorch.
@@ -22,15 +24,18 @@ _CLASSES = {
     **dict.fromkeys(TITLES, "kinetune.transfer.learned:LearnedModel"),
     "limb_scaling": "kinetune.transfer.limb_scaling:LimbScaling",
     "judge": "kinetune.identity.judge:GaitJudge",
+    "renderer": "kinetune.rendering.renderer:Renderer",
 }
 
 
-def load_model(folder: str | PathLike[str]) -> ActionRecognizer | TransferModel | GaitJudge:
+def load_model(folder: str | PathLike[str]) -> ActionRecognizer | TransferModel | GaitJudge | Renderer:
     """The model that `save` wrote to this folder."""
     return build_model(read_model(Path(folder)))
 
 
-def build_model(saved: SavedModel) -> ActionRecognizer | TransferModel | GaitJudge:
+def build_model(saved: SavedModel) -> ActionRecognizer | TransferModel | GaitJudge | Renderer:
     if saved.kind not in _CLASSES:
         raise UserError(f"unknown kind of model '{saved.kind}'; upgrade kinetune to load it")
+    if saved.kind == "renderer":
+        require_extra()
     return resolve_name(_CLASSES[saved.kind]).from_saved(saved)

@@ -85,6 +85,8 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
     )
     if model.kind == "recognizer":
         return recognition_answer(model, ClipPayload.check(body, "request").to_clip())
+    if model.kind == "renderer":
+        raise UserError("a renderer answers with a video; use `kinetune render`, /v1/render, or load_model")
     if model.kind == "judge":
         query = IdentifyPayload.check(body, "request")
         return identity_answer(model, query.probe.to_clip(), [clip.to_clip() for clip in query.gallery])

@@ -18,6 +18,8 @@ MAX_BODY_BYTES = 32 * 2**20
 MAX_REQUEST_CLIPS = 1000
 MAX_REQUEST_FRAMES = 100_000
 MAX_ANIMATION_FRAMES = 1800
+MAX_REQUEST_VIDEO_FRAMES = 1800
+MAX_VIDEO_SIDE = 8192
 # More unreadable files than this share of a data set is a wrong folder or format, not bad luck.
 MAX_SKIPPED_SHARE = 0.1
 

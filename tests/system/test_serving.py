@@ -153,7 +153,7 @@ def traffic(site):
 @pytest.mark.parametrize("name", ["config.yaml", "cluster.yaml"])
 def test_the_config_files_match_rays_schema_and_the_command(name):
     config = ServeDeploySchema.model_validate(yaml.safe_load((REPOSITORY / "serve" / name).read_text()))
-    expected = {FRONT: "/"} | {f"{FRONT}-{task}": prefix for task, prefix in PREFIXES.items()}
+    expected = {FRONT: "/"} | {f"{FRONT}-{task}": prefix for task, prefix in PREFIXES.items() if task != "renderer"}
     assert {app.name: app.route_prefix for app in config.applications} == expected
     assert all(each.name == app.args["task"] for app in config.applications for each in app.deployments)
 
@@ -234,9 +234,9 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(site, reg
     command = [PROGRAMS / "schemathesis", "run", f"{site.url}/openapi.json", "-H", f"Authorization: Bearer {KEY}"]
     result = site.user.call([*command, *options], cwd=tmp_path)
     assert result.returncode == 0, result.stdout
-    assert "Tested: 11" in result.stdout
+    assert "Tested: 12" in result.stdout
     document = site.http.get("/openapi.json").json()
-    for operation in OPERATIONS:
+    for operation in (each for each in OPERATIONS if each.task != "renderer"):
         example = document["paths"][operation.path]["post"]["requestBody"]["content"]["application/json"]["example"]
         assert site.http.post(operation.path, json=example).json()["version"] == 1
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kinetune.cli.filming import Filming, RendererOption, View, ViewOption
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
@@ -58,7 +59,7 @@ def transfer(
     source: Annotated[str, typer.Argument(help="The motion.")],
     targets: Annotated[list[str], typer.Argument(help="Recordings of the person who should perform it.")],
     options: "ReadOptions",
-    result: Annotated[Path, typer.Option("--out", help="Keypoints or a GIF, by extension.")],
+    result: Annotated[Path, typer.Option("--out", help="Keypoints, a GIF or an MP4, by extension.")],
     take: Annotated[
         list[str] | None,
         typer.Option(metavar="FACTOR", help="Only this from the target: im (style), hs (body) or mc (motion)."),
@@ -67,6 +68,8 @@ def transfer(
     share: Annotated[
         float | None, typer.Option(min=0, max=1, help="How much of the second person.", show_default="0.5")
     ] = None,
+    view: ViewOption = View.alone,
+    renderer: RendererOption = None,
     model: ModelFolder = None,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
@@ -76,17 +79,17 @@ def transfer(
     from kinetune.formats.files import WRITERS, write_file
     from kinetune.skeleton.layouts import BODY15
 
-    if result.suffix.lower() not in ("", ".gif", *WRITERS):
+    if (suffix := result.suffix.lower()) not in ("", *(suffixes := (".mp4", ".gif", *WRITERS))):
         raise UserError(
-            f"{result}: cannot write '{result.suffix}' files; use one of .gif, {', '.join(WRITERS)}, or a folder"
+            f"{result}: cannot write '{result.suffix}' files; use one of {', '.join(suffixes)}, or a folder"
         )
+    if suffix != ".mp4" and (view != View.alone or renderer):
+        raise UserError(f"{result}: --view and --renderer are for videos; end --out in .mp4")
     if share is not None and not blend:
         raise UserError("--share needs a second person; pass their recordings with --blend")
-    if result.resolve() in [Path(path).resolve() for path in (source, *targets, *(blend or ()))]:
-        raise UserError(f"{result}: is one of the inputs; choose another --out")
-    motion, *others = _read([source], options)
-    if others:
-        raise UserError(f"{source}: holds {len(others) + 1} clips; name one")
+    _refuse_overwriting(result, [source, *targets, *(blend or ())])
+    filming = Filming(source, view, renderer, name) if suffix == ".mp4" else None
+    motion = _read_one(source, options)
     main_person = options.model_copy(update={"follow": 1})
     people, second = _read(targets, main_person), _read(blend or [], main_person)
     if len(names := {clip.person for clip in people} - {None}) > 1:
@@ -99,15 +102,35 @@ def transfer(
     )
     if projected := any(each.axes == 3 for each in (motion, *people, *second)):
         err.print("3-D input was projected to the camera's 2-D view")
-    if result.suffix.lower() == ".gif":
+    if filming:
+        if model is None:  # whoever names a folder may have no registry
+            filming.use_renderer_of(targets)
+        filming.write(clip, result)
+    elif suffix == ".gif":
         result.parent.mkdir(parents=True, exist_ok=True)
         save_animation({"": clip.joints}, BODY15, result, clip.fps or 30)
     else:
         write_file(clip, result)
-    if as_json:
-        print_json({"out": str(result), "frames": clip.frames, "layout": clip.layout, "projected": projected})
-    else:
-        out.print(f"{clip.frames} frames are in {result}")
+    _conclude(clip, result, filming, as_json, layout=clip.layout, projected=projected)
+
+
+@reads_recordings
+def render(
+    source: Annotated[str, typer.Argument(help="A recording.")],
+    options: "ReadOptions",
+    result: Annotated[Path, typer.Option("--out", help="An MP4 file.")],
+    view: ViewOption = View.alone,
+    renderer: RendererOption = None,
+    name: Name = DEFAULT_NAME,
+    as_json: AsJson = False,
+) -> None:
+    """Write a recording's motion as a video, of a figure or of a renderer's person."""
+    if result.suffix.lower() != ".mp4":
+        raise UserError(f"{result}: videos are written as MP4; end --out in .mp4")
+    _refuse_overwriting(result, [source])
+    filming = Filming(source, view, renderer, name)
+    filming.write(clip := _read_one(source, options), result)
+    _conclude(clip, result, filming, as_json)
 
 
 def promote(
@@ -146,6 +169,26 @@ def export(
     with new_folder(folder) as staging:
         registry.read(holder).write(staging)
     out.print(f"{model} version {holder.number} is in {folder}")
+
+
+def _refuse_overwriting(result: Path, inputs: list[str]) -> None:
+    if result.resolve() in [Path(path).resolve() for path in inputs]:
+        raise UserError(f"{result}: is one of the inputs; choose another --out")
+
+
+def _conclude(clip: "Clip", result: Path, filming: Filming | None, as_json: bool, **facts: Any) -> None:
+    renderer = filming and filming.renderer_name
+    if as_json:
+        print_json({"out": str(result), "frames": clip.frames, **facts} | ({"renderer": renderer} if filming else {}))
+    else:
+        out.print(f"{clip.frames} frames are in {result}" + (f", drawn by the renderer {renderer}" if renderer else ""))
+
+
+def _read_one(path: str, options: "ReadOptions") -> "Clip":
+    clip, *others = _read([path], options)
+    if others:
+        raise UserError(f"{path}: holds {len(others) + 1} clips; name one")
+    return clip
 
 
 def _read(paths: list[str], options: "ReadOptions") -> list["Clip"]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from kinetune.cli import data, evaluate, inference, servers, sweep
+from kinetune.cli import data, evaluate, inference, servers, sweep, video
 from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
@@ -22,6 +22,7 @@ app = typer.Typer(
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Tune, track and serve": [sweep.sweep, evaluate.evaluate, servers.ui, servers.serve, servers.cluster],
     "Use a model": [inference.recognize, inference.transfer, inference.promote, inference.export],
+    "Video": [video.weights, video.align, video.train_renderer, inference.render],
     "Data": [data.inspect, data.convert, data.prepare, data.demo],
 }
 for panel, commands in COMMANDS.items():

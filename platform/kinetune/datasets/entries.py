@@ -8,6 +8,7 @@ from typing import Any
 from kinetune.errors import UserError
 from kinetune.formats.file import File
 from kinetune.formats.options import ReadOptions
+from kinetune.video import is_video
 
 # A file, or a file for each numbered frame.
 Recording = File | Mapping[int, File]
@@ -43,6 +44,15 @@ class Entry:
         """What to pass to a command to read this recording: its file, its frames' folder, or its archive."""
         file = self.files[0]
         return Path(file.path) if isinstance(self.recording, File) or file.member else Path(file.path).parent
+
+    @property
+    def is_video(self) -> bool:
+        return isinstance(self.recording, File) and is_video(self.recording.name)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """Of its first segment, as far as they are known without reading it."""
+        return {**self.hints, **self.segments[0].labels}
 
     @property
     def size(self) -> int:

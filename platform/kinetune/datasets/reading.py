@@ -20,6 +20,7 @@ from kinetune.formats.options import ReadOptions
 from kinetune.settings import MAX_FRAMES
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
+from kinetune.video.uploads import uploaded_videos
 
 
 def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **changes: Any) -> list[Clip]:
@@ -38,7 +39,7 @@ def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **
 def read_upload(file_name: str, data: bytes, options: ReadOptions | None = None) -> tuple[list[Clip], Summary]:
     """The clips in a stranger's file or zip archive. Nothing else on this machine is read, and nothing is kept."""
     name = PurePosixPath(tidy(file_name).replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, uploaded_videos():
         (path := Path(folder, name)).write_bytes(data)
         try:
             if not is_archive(name):

@@ -14,6 +14,7 @@ from kinetune.formats.locations import Location, locate
 MAX_SHARD_ENTRIES = 400
 MAX_SHARD_BYTES = 128 * 2**20
 _READ_AHEAD = 16
+_VIDEO_TO_KEYPOINTS = 10  # in bytes, at the least
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,8 @@ def plan_shards(entries: list[Entry]) -> list[list[Entry]]:
     """A person's recordings stay together, so that reading some people opens few shards."""
     groups: list[list[Entry]] = []
     size = 0
-    for entry in sorted(
-        entries, key=lambda entry: entry.segments[0].labels.get("person", entry.hints.get("person", ""))
-    ):
-        own = entry.size
+    for entry in sorted(entries, key=lambda entry: entry.labels.get("person", "")):
+        own = entry.size // _VIDEO_TO_KEYPOINTS if entry.is_video else entry.size
         if not groups or len(groups[-1]) == MAX_SHARD_ENTRIES or size + own > MAX_SHARD_BYTES:
             groups.append([])
             size = 0
@@ -54,5 +53,6 @@ def _reading_ahead(entries: list[Entry]) -> Iterator[Entry]:
     """The disk fetches the next files while this one is parsed."""
     for index, entry in enumerate(entries):
         for coming in entries[index + _READ_AHEAD if index else 0 : index + _READ_AHEAD + 1]:
-            coming.files[0].read_ahead()
+            if not coming.is_video:  # which would crowd all else out of memory
+                coming.files[0].read_ahead()
         yield entry

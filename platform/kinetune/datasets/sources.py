@@ -20,6 +20,8 @@ from kinetune.formats.file import File
 from kinetune.formats.files import READERS, REFUSALS
 from kinetune.formats.locations import Location, as_location
 from kinetune.formats.options import ReadOptions
+from kinetune.video import is_video
+from kinetune.weights import POSE_VARIABLE
 
 # A folder with this file holds generated people, and every report says so.
 GENERATED_MARKER = "GENERATED.txt"
@@ -39,12 +41,20 @@ class Source:
     def title(self) -> str:
         return title_of(self.name, self.generated)
 
+    def videos(self) -> list[Entry]:
+        """For what needs pictures or sound."""
+        if not (videos := [entry for entry in self.entries if entry.is_video]):
+            raise UserError(f"{self.name}: holds keypoints, but this needs the videos themselves; pass those")
+        return videos
+
     def signature(self) -> str:
         """Changes when a file is added, removed, relabelled or written to, or an option changes. Opens no file."""
         digest = hashlib.sha256(repr((self.name, self.generated, self.transfer_test_people, self.notes)).encode())
         for entry in self.entries:
             files = entry.files, entry.stamps()
             digest.update(repr((entry.name, entry.segments, entry.hints, vars(entry.options), files)).encode())
+        if any(entry.is_video for entry in self.entries):
+            digest.update(os.fsencode(os.environ.get(POSE_VARIABLE, "")))
         return digest.hexdigest()[:16]
 
 
@@ -88,7 +98,7 @@ def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown:
         if len(exact or manifests) > 1:
             raise UserError(f"{shown}: has several manifests ({', '.join(manifests)}); pass the one to use")
         return _from_manifest(root, files[(exact or manifests)[0]], files, options)
-    recordings = find_recordings(files)
+    recordings, other_kind = _one_kind(find_recordings(files))
     if not recordings:
         for name, file in files.items():
             if file.suffix in REFUSALS:
@@ -104,7 +114,17 @@ def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown:
         return Source(benchmark.name, entries, generated, benchmark.transfer_test_people, tuple(notes))
     entries, notes = _by_folders(recordings, options)
     notes += _left_out([name for name, file in files.items() if file.suffix in REFUSALS], "kinetune cannot open")
+    notes += _left_out(other_kind, "may repeat the others (a manifest.csv can list both videos and keypoints)")
     return Source(tidy(root.name), entries, generated, notes=tuple(notes))
+
+
+def _one_kind(recordings: dict[str, Recording]) -> tuple[dict[str, Recording], list[str]]:
+    """Videos often lie beside their own keypoints, and one take must not count twice. The commoner kind is kept."""
+    videos: dict[str, Recording] = {
+        name: each for name, each in recordings.items() if is_video(name) and isinstance(each, File)
+    }
+    keypoints = {name: each for name, each in recordings.items() if name not in videos}
+    return (videos, list(keypoints)) if len(videos) > len(keypoints) else (keypoints, list(videos))
 
 
 def _by_folders(recordings: Mapping[str, Recording], options: ReadOptions) -> tuple[list[Entry], list[str]]:

@@ -16,6 +16,7 @@ from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.geometry import root_relative
 from kinetune.skeleton.layouts import BODY15, Floats
 from kinetune.skeleton.motion import FRAMES, to_motion
+from kinetune.video import is_video
 
 
 def write_jobs(protocol: Protocol, folder: Path) -> int:
@@ -44,7 +45,9 @@ def write_jobs(protocol: Protocol, folder: Path) -> int:
 
 def read_outputs(protocol: Protocol, folder: Path) -> Transfers:
     """Each is a file of any readable format, named as in `jobs.csv`."""
-    paths = {path.stem: path for path in folder.glob("*") if path.suffix.lower() in READERS}
+    # Videos first, so that keypoints take the place of their own preview.
+    files = sorted(folder.glob("*"), key=lambda path: not is_video(path.name))
+    paths = {path.stem: path for path in files if path.suffix.lower() in READERS}
     names = [[_output(kind, n) for n in range(len(protocol.probes))] for kind in Transfers._fields]
     if missing := [name for column in names for name in column if name not in paths]:
         raise UserError(

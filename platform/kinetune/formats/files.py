@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kinetune import video
 from kinetune.errors import UserError
 from kinetune.formats import json_file, kinder_gator, msr_action3d, openpose
 from kinetune.formats.file import File, NotKeypointsError
@@ -30,12 +31,11 @@ READERS = {
     ".mat": "matlab",
     ".skeleton": "ntu",
     ".txt": "msr_action3d",
-}
+} | dict.fromkeys(video.SUFFIXES, "video")
 WRITERS = {".json": "openpose", ".csv": "own_csv", ".npz": "npz", ".parquet": "parquet"}
 REFUSALS = (
     dict.fromkeys((".pkl", ".pickle", ".pt", ".pth", ".joblib"), PICKLE_REFUSAL)
     | dict.fromkeys((".xlsx", ".xls", ".ods"), "is a workbook; save the sheet as 'CSV UTF-8'")
-    | dict.fromkeys((".mp4", ".avi", ".mov", ".mkv", ".webm"), "is a video; run a pose estimator on it first")
     | dict.fromkeys((".rar", ".7z"), "is an archive that kinetune cannot open; unpack it first")
     | dict.fromkeys((".fbx", ".glb", ".gltf", ".c3d"), "is an animation that kinetune cannot open; export it as BVH")
 )
@@ -69,10 +69,16 @@ def dump_clip(clip: Clip, suffix: str) -> bytes:
 
 
 def write_whole(data: bytes, path: Path) -> None:
+    with new_file(path) as staging:
+        staging.write_bytes(data)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
     """Written aside and renamed, so that a failure leaves the old file and not half a new one."""
     staging = _staging(path)
     try:
-        staging.write_bytes(data)
+        yield staging
         staging.replace(path)
     finally:
         staging.unlink(missing_ok=True)

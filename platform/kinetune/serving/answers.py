@@ -80,6 +80,7 @@ class Models(Schema):
     recognition: Model
     transfer: Model
     identity: Model
+    renderer: Model | None = Field(None, description="Only where the project has one.")
 
 
 class Health(Schema):

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 from kinetune.errors import UserError
 from kinetune.serving import openapi, stream
 from kinetune.serving.bodies import Body, read_body
-from kinetune.serving.champions import Served
+from kinetune.serving.champions import Served, maker_of
 from kinetune.serving.guard import Guard
 from kinetune.serving.lanes import Lanes, TooLongError
 from kinetune.serving.metrics import Metrics
@@ -30,7 +30,7 @@ def create_api(
 
     def champion(task: str) -> Served:
         if task not in champions:
-            raise HTTPException(404, f"there is no {task} champion; run `kinetune sweep`, or see /v1/models")
+            raise HTTPException(404, f"there is no {task} champion; run `{maker_of(task)}`, or see /v1/models")
         return champions[task]
 
     def route(operation: Operation) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -70,7 +70,7 @@ def _answer(operation: Operation, served: Served, body: Body) -> Response:
     except UserError as error:  # what one version refuses, another may take
         return json_response(detail(error), 422, headers)
     if isinstance(result, Download):
-        headers["Content-Disposition"] = f'attachment; filename="transfer.{result.format}"'
+        headers["Content-Disposition"] = f'attachment; filename="{operation.run.__name__}.{result.format}"'
         return Response(result.data, headers=headers, media_type=DOWNLOADS[result.format])
     notes = {"notes": body.notes} if body.notes else {}
     return json_response(result | notes | {"model": served.name, "version": served.version}, headers=headers)

@@ -15,7 +15,7 @@ class FrontArguments(Schema):
 
 
 class ModelArguments(Schema):
-    task: Literal["recognition", "transfer", "identity"]
+    task: Literal["recognition", "transfer", "identity", "renderer"]
 
 
 def front(arguments: FrontArguments) -> Application:

@@ -22,6 +22,8 @@ from kinetune.formats.options import ReadOptions
 from kinetune.serving import fast_json
 from kinetune.settings import MAX_REQUEST_CLIPS, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
+from kinetune.video import is_video
+from kinetune.video.uploads import uploaded_videos
 
 NPY_MAGIC = b"\x93NUMPY"
 MAX_FILES = 10_000  # OpenPose writes one for each frame
@@ -68,11 +70,12 @@ class Body:
         if not files:
             raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
         found = []
-        for name, data in _recordings(files):
-            clips, summary = read_upload(name, data, options)
-            found += clips
-            self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
-            check_amount(found)
+        with uploaded_videos():
+            for name, data in _recordings(files):
+                clips, summary = read_upload(name, data, options)
+                found += clips
+                self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
+                check_amount(found)
         return found
 
     def clip(self, field: str) -> Clip:
@@ -80,6 +83,9 @@ class Body:
         if others:
             raise UserError(f"'{field}' holds {len(others) + 1} clips; send one")
         return clip
+
+    def video(self, field: str) -> bytes | None:
+        return next((each.data for each in self.uploads or [] if each.field == field and is_video(each.name)), None)
 
     def _array(self, options: ReadOptions) -> Clip:
         """As an uploaded `.npy` file is read, without its trip to the disk."""

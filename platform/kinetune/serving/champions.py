@@ -15,8 +15,9 @@ from kinetune.skeleton.layouts import BODY15, get_layout
 from kinetune.skeleton.motion import FRAMES
 from kinetune.transfer.base import TransferModel
 
-TASKS = ("recognition", "transfer", "identity")
-_TASK_OF_KIND = {"recognizer": "recognition", "judge": "identity"}  # every other kind transfers
+RENDERER = "renderer"  # few projects have one, so it gets a replica and a mention only where there is one
+TASKS = ("recognition", "transfer", "identity", RENDERER)
+_TASK_OF_KIND = {"recognizer": "recognition", "judge": "identity", "renderer": RENDERER}  # every other kind transfers
 
 Stamp = tuple[int, str]
 
@@ -51,6 +52,11 @@ def task_of(model: Any) -> str:
     return _TASK_OF_KIND.get(model.kind, "transfer")
 
 
+def maker_of(task: str) -> str:
+    """The command that gives a task its champion."""
+    return "kinetune train-renderer VIDEO" if task == RENDERER else "kinetune sweep"
+
+
 def load(champion: Champion, task: str) -> Served:
     """The model, once it has answered a request. That proves it, and spares a user the loading of compiled code."""
     fast_json.loads(b'{"joints": [[[0]]]}')
@@ -75,6 +81,9 @@ def _try_out(served: Served, task: str) -> Any:
     clip = Clip(joints, takes["layout"], person="anyone")
     if task == "transfer":
         return model.transfer(clip, clip).joints
+    if task == RENDERER:
+        next(model.render(clip))  # whose bytes are numbers whatever the weights are
+        return [weights.sum() for weights in model.to_saved().arrays.values()]
     if task == "identity":
         return identity_answer(model, clip, [clip])["people"][0]["distance"]
     joints[:, -1] = np.nan  # missing joints have compiled code of their own

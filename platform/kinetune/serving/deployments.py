@@ -22,7 +22,12 @@ from kinetune.serving.replica import Replica, Report
 from kinetune.serving.responses import RETRY_AFTER_SECONDS
 
 FRONT = "kinetune"  # the application's name, by which replicas find it
-PREFIXES = {"recognition": "/v1/recognize", "transfer": "/v1/transfer", "identity": "/v1/identify"}
+PREFIXES = {
+    "recognition": "/v1/recognize",
+    "transfer": "/v1/transfer",
+    "identity": "/v1/identify",
+    "renderer": "/v1/render",
+}
 AUTOSCALING = {"min_replicas": 1, "max_replicas": 4, "target_ongoing_requests": 8, "upscale_delay_s": 10}
 POLL_SECONDS = 1
 _CHECK_IN_SECONDS = 30

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from prometheus_client.core import GaugeMetricFamily
 
-from kinetune.serving.champions import TASKS, Champion
+from kinetune.serving.champions import RENDERER, TASKS, Champion
 from kinetune.serving.metrics import Metrics, exposition
 from kinetune.serving.replica import Report
 
@@ -29,11 +29,14 @@ class Fleet:
         now = time.monotonic()
         self._reports = {each.replica: self._reports[each.replica] for each in self._live()}
         self._reports[report.replica] = now, report
-        self._was_complete |= bool(loaded := self._loaded_tasks()) and set(self._watcher.champions) <= loaded
+        self._was_complete |= bool(loaded := self._loaded_tasks()) and set(self._watcher.champions) <= loaded | {
+            RENDERER
+        }
         return self._news_for(report)
 
     def models(self) -> dict[str, dict[str, Any]]:
-        return {task: self._describe(task) for task in TASKS}
+        has_renderer = RENDERER in self._watcher.champions or any(each.task == RENDERER for each in self._live())
+        return {task: self._describe(task) for task in TASKS if task != RENDERER or has_renderer}
 
     def is_ready(self) -> bool:
         """From when every champion is loaded, for as long as any is. One model's trouble must not stop the others."""
@@ -56,7 +59,10 @@ class Fleet:
         reports = sorted((each for each in self._live() if each.task == task), key=lambda r: not self._news_for(r))
         loaded = [report.loaded for report in reports if report.loaded]
         problems = [self._watcher.problems[task], *(report.problem for report in reports)]
-        problem = next(filter(None, problems), None if loaded else "no replica has loaded the champion yet")
+        waiting = "no replica has loaded the champion yet"
+        if task == RENDERER and not reports:
+            waiting += "; a service that started without a renderer must be started again"
+        problem = next(filter(None, problems), None if loaded else waiting)
         model = loaded[0] if loaded else {"model": self._watcher.names[task], "version": None}
         return model | {"replicas": len(loaded), "problem": problem}
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from pydantic.json_schema import models_json_schema
 
 from kinetune.payloads import BatchPayload, ClipPayload, IdentifyPayload, TransferPayload
@@ -58,7 +58,8 @@ def describe_upload(files: dict[str, bool]) -> dict[str, Any]:
 
 def describe(operation: Operation) -> dict[str, Any]:
     """The keywords of `add_api_route`."""
-    extra, answer = describe_upload(operation.files), {"model": operation.answer}
+    extra = describe_upload(operation.files)
+    answer = {"model": operation.answer} if operation.answer else {"content": {DOWNLOADS["mp4"]: {"schema": _BINARY}}}
     as_json = {"application/json": {"schema": {"$ref": f"#/components/schemas/{operation.payload.__name__}"}}}
     as_array = {"application/octet-stream": {"schema": _BINARY | {"description": "A `.npy` array."}}}
     content = as_json | extra["requestBody"]["content"] | (as_array if "file" in operation.files else {})
@@ -75,7 +76,7 @@ def describe(operation: Operation) -> dict[str, Any]:
         "tags": [operation.task],
         "responses": {200: answer} | refusals(),
         "openapi_extra": extra,
-    }
+    } | ({} if operation.answer else {"response_class": Response})
 
 
 def complete(api: FastAPI, clip: dict[str, Any], has_key: bool) -> None:

@@ -3,12 +3,14 @@
 import io
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from kinetune.drawing.animation import save_animation
+from kinetune.drawing.film import save_film
 from kinetune.errors import UserError
 from kinetune.formats.files import dump_clip
 from kinetune.payloads import (
@@ -27,10 +29,12 @@ from kinetune.settings import MAX_ANIMATION_FRAMES, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import BODY15
 from kinetune.skeleton.motion import FRAMES, USUAL_FPS
+from kinetune.video import require_extra
 
 SHORT_FRAMES = 512
 DOWNLOADS = {
     "gif": "image/gif",
+    "mp4": "video/mp4",
     "csv": "text/csv",
     "npz": "application/octet-stream",
     "parquet": "application/vnd.apache.parquet",
@@ -48,7 +52,7 @@ class Operation(NamedTuple):
     run: Callable[[Any, Body], dict[str, Any] | Download]
     payload: type[BaseModel]
     files: dict[str, bool]  # each upload's field, and whether it can hold several clips
-    answer: type[BaseModel]
+    answer: type[BaseModel] | None  # None for a video
     slow: bool = False  # even on a small body
 
 
@@ -88,14 +92,16 @@ def transfer(model: Any, body: Body) -> dict[str, Any] | Download:
         factors = [word.strip() for text in named for word in text.split(",") if word.strip()] if named else None
         source, targets = body.clip("source"), body.clips("target")
     _check_work([source, *targets], body)
-    if form == "gif" and source.frames > MAX_ANIMATION_FRAMES:
-        raise UserError(f"an animation has at most {MAX_ANIMATION_FRAMES:,} frames; shorten the source")
+    if form in ("gif", "mp4"):
+        _check_animation(source)
     result = model.transfer(source, targets, factors)
     if form == "json":
         return transfer_answer(source, result)
     if form == "gif":
         save_animation({"": result.joints}, BODY15, gif := io.BytesIO(), result.fps or 30)
         return Download(gif.getvalue(), form)
+    if form == "mp4":
+        return _film(result, body.video("source"))
     return Download(dump_clip(result, f".{form}"), form)
 
 
@@ -109,6 +115,26 @@ def identify(judge: Any, body: Body) -> dict[str, Any]:
         gallery = [replace(c, person=c.person or PurePosixPath(c.source or "").stem) for c in body.clips("gallery")]
     check_amount([probe, *gallery])
     return identity_answer(judge, probe, gallery)
+
+
+def render(renderer: Any, body: Body) -> Download:
+    """Have the renderer's person perform a clip, as an MP4 video"""
+    _check_animation(clip := _one_clip(body))
+    return _film(clip, body.video("file"), renderer.render(clip))
+
+
+def _check_animation(source: Clip) -> None:
+    if source.frames > MAX_ANIMATION_FRAMES:
+        raise UserError(f"an animation has at most {MAX_ANIMATION_FRAMES:,} frames; shorten the source")
+
+
+def _film(clip: Clip, source: bytes | None, rendered: Any = None) -> Download:
+    require_extra()
+    from kinetune.video.reading import Video
+
+    with TemporaryDirectory() as folder:  # the index moves to the front of a file, and of nothing else
+        save_film(clip, path := Path(folder, "film"), "alone", Video(source) if source else None, rendered)
+        return Download(path.read_bytes(), "mp4")
 
 
 def _check_work(clips: list[Clip], body: Body) -> None:
@@ -156,4 +182,5 @@ OPERATIONS = [
     Operation(
         "/v1/identify", "identity", identify, IdentifyPayload, {"probe": False, "gallery": True}, answers.Ranking, True
     ),
+    Operation("/v1/render", "renderer", render, ClipPayload, {"file": False}, None, True),
 ]

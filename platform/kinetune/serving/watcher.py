@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from kinetune.errors import UserError
 from kinetune.model_folder import read_model
-from kinetune.serving.champions import TASKS, Champion, describe_error, load
+from kinetune.serving.champions import TASKS, Champion, describe_error, load, maker_of
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import fail_fast
 from kinetune.tracking.registry import Registry, Version, model_name
@@ -30,15 +30,17 @@ class Watcher:
         # The last good champions, so that a restart does not depend on MLflow either.
         self._spares = home() / "serving" / hashlib.sha256(f"{tracking_uri()} {project}".encode()).hexdigest()[:16]
 
-    def require_champion(self) -> None:
+    def require_champion(self) -> set[str]:
+        """The tasks that have one."""
         try:
             holders = self._holders()
         except Exception:
             if self._spares.exists():
-                return
+                return {spare.name for spare in self._spares.iterdir()}
             raise
         if not any(holders.values()):
             raise UserError(f"'{self.project}' has no champions to serve; run `kinetune sweep --name {self.project}`")
+        return {task for task, version in holders.items() if version}
 
     def refresh(self) -> None:
         try:
@@ -52,7 +54,9 @@ class Watcher:
         self.registry_answers = True
         for task, version in holders.items():
             if version is None:
-                self.problems[task] = f"{self.names[task]} has no champion; run `kinetune sweep --name {self.project}`"
+                self.problems[task] = (
+                    f"{self.names[task]} has no champion; run `{maker_of(task)} --name {self.project}`"
+                )
             elif (held := self.champions.get(task)) and held.stamp == (version.number, version.source):
                 self.problems[task] = None
                 self._failed.pop(task, None)

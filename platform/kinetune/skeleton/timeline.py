@@ -38,13 +38,11 @@ def even_out(clip: Clip, seconds: Floats) -> Clip:
         raise UserError(f"time runs backwards at frame {np.argmax(steps < 0) + 1}; keep one recording in a file")
     if not steps.any():
         return clip
-    typical = np.quantile(steps[steps > 0], 0.5, method="lower")
-    step, duration = steps[np.abs(steps - typical) <= typical / 2].mean(), seconds[-1] - seconds[0]
+    step, duration = _usual_step(steps), seconds[-1] - seconds[0]
     if np.count_nonzero(steps) < len(steps) / 2:
         # A clock coarser than the frames tells only their mean rate.
         return replace(clip, fps=round(float(len(steps) / duration), 3))
-    _check_length(duration / step + 1, clip.frames, f"times span {duration:g} s in steps of {step:g} s")
-    grid = np.linspace(seconds[0], seconds[-1], round(duration / step) + 1)
+    grid = steady_times(seconds)
     fps = round(float((len(grid) - 1) / duration), 3)
     if len(grid) == clip.frames and np.abs(grid - seconds).max() <= step / 2:
         return replace(clip, fps=fps)
@@ -61,6 +59,18 @@ def even_out(clip: Clip, seconds: Floats) -> Clip:
     confidence = None if clip.confidence is None else clip.confidence[nearest]
     history = clip.history.repaired({"clips resampled to even time steps": 1})
     return replace(clip, joints=joints, confidence=confidence, fps=fps, history=history)
+
+
+def steady_times(seconds: Floats) -> Floats:
+    """The times of the frames that `even_out` gives."""
+    step, duration = _usual_step(np.diff(seconds)), seconds[-1] - seconds[0]
+    _check_length(duration / step + 1, len(seconds), f"times span {duration:g} s in steps of {step:g} s")
+    return np.linspace(seconds[0], seconds[-1], round(duration / step) + 1)
+
+
+def _usual_step(steps: Floats) -> float:
+    typical = np.quantile(steps[steps > 0], 0.5, method="lower")
+    return float(steps[np.abs(steps - typical) <= typical / 2].mean())
 
 
 def _check_length(frames: float, present: int, what: str) -> None:

@@ -1,9 +1,8 @@
 """Reading, cleaning and sharding a data set with Ray Data."""
 
-import logging
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,8 +16,7 @@ from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fing
 from kinetune.datasets.summary import Summary
 from kinetune.formats.locations import Location, as_location
 from kinetune.settings import home
-
-Session = Callable[[], AbstractContextManager[object]]
+from kinetune.sweep.keypoints import Session, estimate_keypoints, ray_data, video_environment
 
 
 def default_folder(source: Source) -> Path:
@@ -32,7 +30,7 @@ def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
 def prepare(source: Source, folder: PathLike[str] | str, session: Session = nullcontext) -> ClipStore:
     """The source's shards in `folder` (a path or `s3://...`), written unless they are there already.
 
-    More than one shard needs Ray: a running one, or the one that `session` starts.
+    More than one shard, or more than one new video, needs Ray: a running one, or the one that `session` starts.
     """
     location = as_location(folder)
     with locked(location):
@@ -49,6 +47,7 @@ def _holds(folder: Location, signature: str) -> bool:
 
 
 def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
+    estimate_keypoints(source.entries, session)
     groups = plan_shards(source.entries)
     if len(groups) == 1:
         written = [write_shard(0, groups[0], folder)]
@@ -77,13 +76,11 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
 
 def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
     """Workers write the shards themselves: only file names go out to them, and only counts come back."""
-    import ray.data  # slow to import, and a set of one shard does without
-
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # importing it turns on a running commentary
-
+    has_videos = any(entry.is_video for group in groups for entry in group)
+    options = {"runtime_env": video_environment()} if has_videos else {}
     # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
     jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]
-    for row in ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
+    for row in ray_data().from_items(jobs, override_num_blocks=len(jobs)).map(_run_job, **options).iter_rows():
         yield pickle.loads(row["written"])
 
 

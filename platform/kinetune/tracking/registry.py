@@ -51,6 +51,11 @@ class Registry:
             raise
         return Version(model, int(found.version), str(found.source), found.tags)
 
+    def holders(self, model: str) -> dict[str, Version]:
+        """By alias."""
+        aliases = self._client.get_registered_model(model).aliases if self._exists(model) else {}
+        return {alias: self.version(model, int(number)) for alias, number in aliases.items()}
+
     def version(self, model: str, number: int) -> Version:
         if not self._exists(model):
             known = ", ".join(found.name for found in self._client.search_registered_models()) or "none"
@@ -86,5 +91,5 @@ def _explained(problem: str) -> Iterator[None]:
 
 
 def model_name(project: str, task: str) -> str:
-    """`task` is "recognition", "transfer" or "identity"."""
+    """`task` is "recognition", "transfer", "identity" or "renderer"."""
     return f"{check_name(project)}-{task}"

@@ -1,0 +1,1 @@
+"""Video to skeleton, with Google's BlazePose networks."""

@@ -25,12 +25,17 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def opened(url, width=1280):
-    """The page, signed in. On the way out, checks that it had no script error and asked no other host."""
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not on the path")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE).new_page()
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE).new_page()
+
+
+@contextmanager
+def opened(url, width=1280):
+    """The page, signed in. On the way out, checks that it had no script error and asked no other host."""
+    with browser() as page:
         page.set_viewport_size({"width": width, "height": 800})
         faults, asked = [], []
         page.on("pageerror", lambda error: faults.append(error))

@@ -31,6 +31,17 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def weights():
+    from kinetune.errors import UserError
+    from kinetune.weights import perceptual_weights, pose_weights
+
+    try:
+        return pose_weights(), perceptual_weights()
+    except UserError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def demo_clips():
     from kinetune.datasets.demo import DemoSet
 

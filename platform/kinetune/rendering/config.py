@@ -24,6 +24,7 @@ class RendererConfig(Schema):
     batch: PositiveInt = 4
     learning_rate: PositiveFloat = 2e-3
     decay: bool = True  # of the learning rate, along a cosine
+    focus: NonNegativeFloat = 5  # how much more a pixel near the skeleton counts in the L1 loss
     perceptual_weight: NonNegativeFloat = 0.3
     adversarial_weight: NonNegativeFloat = 0.1  # times the ratio of gradient norms
     adversarial_from: Share = 0.7  # of the steps
@@ -57,6 +58,7 @@ PRESETS = {
         steps=100_000,
         learning_rate=4 * 4.5e-6,
         decay=False,
+        focus=0,
         perceptual_weight=1,
         adversarial_weight=0.8,
         adversarial_from=0.25,

@@ -51,6 +51,13 @@ class PerceptualLoss:
         return functional.batch_norm(convolved, mean, variance, scale, shift)
 
 
+def pixel_loss(made: Tensor, real: Tensor, skeletons: Tensor, focus: float) -> Tensor:
+    """L1. Forearms are a few pixels among thousands, and a small network would spend itself on the background."""
+    reach = made.shape[-1] // 48
+    near = functional.max_pool2d((skeletons.amax(dim=1, keepdim=True) > -1).float(), 2 * reach + 1, 1, reach)
+    return ((made - real).abs() * (1 + focus * near)).mean()
+
+
 def hinge_loss(real: Tensor, made: Tensor) -> Tensor:
     """The discriminator's, from its verdicts."""
     return ((1 - real).relu().mean() + (1 + made).relu().mean()) / 2

@@ -12,7 +12,7 @@ from kinetune.networks import best_device, export_weights, import_weights
 from kinetune.rendering.config import RendererConfig
 from kinetune.rendering.examples import draw_batch
 from kinetune.rendering.footage import Footage
-from kinetune.rendering.losses import PerceptualLoss, adaptive_weight, hinge_loss
+from kinetune.rendering.losses import PerceptualLoss, adaptive_weight, hinge_loss, pixel_loss
 from kinetune.rendering.network import build_discriminator, build_generator
 from kinetune.rendering.renderer import Renderer
 
@@ -67,8 +67,9 @@ class Trainer:
         config, random = self.config, np.random.default_rng([self.config.seed, self.step])
         inputs, real = draw_batch(self.footage, config, random, self._device)
         made, codebook = self._generate(inputs, random)
-        losses = {"l1": (made - real).abs().mean(), "perceptual": self._perceptual(made, real), "codebook": codebook}
-        reconstruction = losses["l1"] + config.perceptual_weight * losses["perceptual"]
+        l1 = pixel_loss(made, real, inputs[:, :3], config.focus)
+        losses = {"l1": l1, "perceptual": self._perceptual(made, real), "codebook": codebook}
+        reconstruction = l1 + config.perceptual_weight * losses["perceptual"]
         total = reconstruction + codebook
         # Until the pictures are nearly right, a discriminator wins at once and teaches nothing.
         if contested := config.adversarial_weight and self.step >= config.adversarial_from * config.steps:

@@ -28,7 +28,7 @@ class Video:
         self._content = content
         with self._opened() as container:
             if not container.streams.video:
-                raise UserError("has no pictures; pass a video")
+                raise UserError(_DAMAGED.format("it has no pictures"))
             stream = container.streams.video[0]
             if max(stream.cctx.width, stream.cctx.height) > MAX_VIDEO_SIDE:
                 raise UserError(f"has pictures over the limit of {MAX_VIDEO_SIDE} pixels a side; scale it down")

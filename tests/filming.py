@@ -9,7 +9,7 @@ from scipy.signal import butter, fftconvolve, sosfilt
 RATE = 16_000
 
 
-def write(path, pictures, times=None, rotation=0, sound=None, sound_delay=0.0, **options):
+def write(path, pictures, times=None, rotation=0, sound=None, sound_delay=0.0, sound_codec="aac", **options):
     """`pictures` are arrays, 30 a second unless `times` says otherwise; `sound` is mono samples."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", container_options=options) as file:
@@ -18,7 +18,7 @@ def write(path, pictures, times=None, rotation=0, sound=None, sound_delay=0.0, *
         stream.cctx.time_base = tick = Fraction(1, 30 if times is None else 600)
         if rotation:
             stream.set_display_rotation(rotation)
-        track = None if sound is None else file.add_stream("aac", RATE, layout="mono")
+        track = None if sound is None else file.add_stream(sound_codec, RATE, layout="mono")
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             frame.pts, frame.time_base = number if times is None else round(times[number] * 600), tick
@@ -38,9 +38,12 @@ def pictures_of(path, step=1, **size):
 
 
 def sound_of(path):
+    """From time zero."""
     with av.open(path) as file:
         resampler = av.AudioResampler("fltp", "mono", RATE)
-        return np.hstack([part.to_ndarray()[0] for frame in file.decode(audio=0) for part in resampler.resample(frame)])
+        parts = [part for frame in file.decode(audio=0) for part in resampler.resample(frame)]
+    start = round(parts[0].time * RATE)
+    return np.hstack([np.zeros(max(start, 0)), *(part.to_ndarray()[0] for part in parts)])[max(-start, 0) :]
 
 
 def greys(count, size=(48, 64)):

@@ -97,10 +97,11 @@ def test_a_playlist_does_not_lead_to_other_files(tmp_path, weights, monkeypatch)
         read_clips("list.mp4")
 
 
-def test_the_figure_lies_on_its_joints_and_the_sound_stays_in_step(tmp_path, dancer):
-    music, delay = filming.tune(1, 3), 0.25
+@pytest.mark.parametrize(("codec", "delay"), [("aac", 0.25), ("aac", -0.5), ("flac", 0.25), ("flac", -0.5)])
+def test_the_figure_lies_on_its_joints_and_the_sound_stays_in_step(tmp_path, dancer, codec, delay):
+    music, times = filming.tune(1, 4), 1 + np.arange(dancer.frames) / 30
     black = [np.zeros((240, 320, 3), np.uint8)] * dancer.frames
-    source = Video(filming.write(tmp_path / "source.mkv", black, sound=music, sound_delay=delay))
+    source = Video(filming.write(tmp_path / "source.mkv", black, times, 0, music, 1 + delay, codec))
     save_film(dancer, out := tmp_path / "out.mp4", "over", source)
 
     pictures = filming.pictures_of(out)
@@ -111,7 +112,9 @@ def test_the_figure_lies_on_its_joints_and_the_sound_stays_in_step(tmp_path, dan
 
     sound = filming.sound_of(out)
     assert len(sound) / filming.RATE == pytest.approx(dancer.frames / dancer.fps, abs=0.1)
-    assert np.correlate(sound, music[:8000], "valid").argmax() / filming.RATE == pytest.approx(delay, abs=0.005)
+    assert np.correlate(sound, music[filming.RATE :][:8000], "valid").argmax() / filming.RATE == pytest.approx(
+        1 + delay, abs=0.005
+    )
     with av.open(out) as file:
         assert [each.cctx.name for each in file.streams] == ["h264", "aac"]
         assert file.metadata["synthetic"] == "true"

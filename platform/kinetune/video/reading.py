@@ -73,8 +73,8 @@ class Video:
     def sound(self, rate: int, layout: str) -> Iterator[Floats]:
         """Blocks of (channels, samples), from the moment of the first picture."""
         resampler, ahead = av.AudioResampler("fltp", layout, rate), None
-        with self._opened() as container:
-            for frame in container.decode(next(each for each in container.streams.audio if each.cctx)):
+        with self.sound_track() as (container, track):
+            for frame in container.decode(track):
                 if ahead is None:
                     start = self.times[0] if frame.time is None else frame.time
                     ahead = round((self.times[0] - min(start, self.times[-1])) * rate)
@@ -85,6 +85,12 @@ class Video:
                     if ahead < block.samples:
                         yield np.asarray(block.to_ndarray()[:, max(ahead, 0) :], np.float32)
                     ahead -= block.samples
+
+    @contextmanager
+    def sound_track(self) -> Iterator[tuple[InputContainer, av.AudioStream]]:
+        """The first that can be decoded; phones add spatial ones that cannot."""
+        with self._opened() as container:
+            yield container, next(each for each in container.streams.audio if each.cctx)
 
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
 from kinetune.errors import UserError
+from kinetune.formats.storage import inside, is_file, read_bytes, write_bytes
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
@@ -24,21 +25,27 @@ class SavedModel(NamedTuple):
     arrays: Arrays
 
     def write(self, folder: Path | str) -> None:
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / ARRAYS_FILE).write_bytes(save({name: np.array(a, order="C") for name, a in self.arrays.items()}))
+        write_bytes(inside(folder, ARRAYS_FILE), pack(self.arrays))
         # Last, so that a folder with a description is a whole model.
         header = {"format_version": FORMAT_VERSION, "kind": self.kind}
-        (folder / DESCRIPTION_FILE).write_text(json.dumps(header | self.description, indent=2))
+        write_bytes(inside(folder, DESCRIPTION_FILE), json.dumps(header | self.description, indent=2).encode())
+
+
+def pack(arrays: Arrays) -> bytes:
+    """Safetensors would store a strided array's memory as it lies."""
+    return save({name: np.array(array, order="C") for name, array in arrays.items()})
+
+
+def holds_model(folder: Path | str) -> bool:
+    return is_file(inside(folder, DESCRIPTION_FILE))
 
 
 def read_model(folder: Path | str) -> SavedModel:
-    folder = Path(folder)
     try:
-        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+        description = json.loads(read_bytes(inside(folder, DESCRIPTION_FILE)))
         version, kind = description.pop("format_version"), description.pop("kind")
-        arrays = load_file(folder / ARRAYS_FILE)
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        arrays = load(read_bytes(inside(folder, ARRAYS_FILE)))
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, SafetensorError) as error:
         raise UserError(f"{folder}: is not a saved kinetune model ({error})") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{folder}: was saved by a newer kinetune (format {version}); upgrade to load it")

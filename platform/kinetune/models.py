@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from os import PathLike
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from kinetune.errors import UserError
+from kinetune.formats.locations import as_location
 from kinetune.model_folder import SavedModel, read_model
 from kinetune.transfer.config import TITLES
 
@@ -27,7 +27,7 @@ _CLASSES = {
 
 def load_model(folder: str | PathLike[str]) -> ActionRecognizer | TransferModel | GaitJudge:
     """The model that `save` wrote to this folder."""
-    return build_model(read_model(Path(folder)))
+    return build_model(read_model(as_location(folder)))
 
 
 def build_model(saved: SavedModel) -> ActionRecognizer | TransferModel | GaitJudge:

@@ -31,5 +31,9 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or embedded_tracking_uri()
 
 
+def tracks_on_server() -> bool:
+    return tracking_uri().startswith(("http:", "https:", "databricks"))
+
+
 def embedded_tracking_uri() -> str:
     return f"sqlite:///{home() / 'mlflow.db'}"

@@ -11,7 +11,7 @@ import typer
 
 from kinetune.cli.output import Name, out, printable
 from kinetune.errors import UserError
-from kinetune.settings import DEFAULT_NAME, LOOPBACK, home, tracking_uri
+from kinetune.settings import DEFAULT_NAME, LOOPBACK, home, tracking_uri, tracks_on_server
 
 Port = Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")]
 
@@ -57,10 +57,9 @@ def _show_changes(models: dict[str, dict[str, Any]], shown: set[str]) -> set[str
 
 def ui(port: Port = 5000) -> None:
     """Open the MLflow UI on the sweeps' runs and models."""
-    from kinetune.tracking.connection import is_server
     from kinetune.tracking.ui import run_pages, ui_server
 
-    if is_server():
+    if tracks_on_server():
         out.print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {tracking_uri()}")
         return
     with ui_server(port) as server:

@@ -26,6 +26,8 @@ def sweep(
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the default settings.")] = None,
     only: Annotated[Model | None, typer.Option(help="Sweep one model.")] = None,
     project_2d: Annotated[bool, typer.Option("--project-2d", help="Train the recogniser on 2-D projections.")] = False,
+    minutes: Annotated[float | None, typer.Option(help="Search for this long, and not for a count of trials.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the unfinished sweep, if there is one.")] = False,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
 ) -> None:
@@ -38,13 +40,14 @@ def sweep(
     from kinetune.sweep.progress import show_progress
 
     require_lasting_state()
-    settings, source = read_config(config, project_2d), discover(demo_folder() if data is None else data, options)
+    settings = read_config(config, project_2d, minutes)
+    source = discover(demo_folder() if data is None else data, options)
     with show_progress() as progress:
         progress.note(f"Starting a sweep of {source.name}")
         # Only now, so that a mistake in the arguments is reported before seconds of imports.
         from kinetune.sweep.pipeline import run_sweep
 
-        summary = run_sweep(source, settings, name, [only] if only else list(Model), progress)
+        summary = run_sweep(source, settings, name, [only] if only else list(Model), progress, resume)
     if as_json:
         print_json(summary)
     else:

@@ -7,6 +7,9 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, workers would get an empty environment and hang
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # MLflow holds the curves
+    "TUNE_GLOBAL_CHECKPOINT_S": "1e9",  # a sweep stores its own state
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the sweep limits them for each kind of request
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints tables however quiet it is told to be
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Tune would swallow Ctrl-C and let half a search pick a champion
 }
 

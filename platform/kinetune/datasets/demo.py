@@ -107,9 +107,13 @@ class DemoSet:
         return np.random.default_rng([self.seed, *key])
 
 
+def demo_path() -> Path:
+    return home() / "demo"
+
+
 def demo_folder() -> Path:
     """The built-in demo set, written on first use."""
-    folder, staging = home() / "demo", home() / ".demo.partial"
+    folder, staging = demo_path(), home() / ".demo.partial"
     home().mkdir(parents=True, exist_ok=True)
     with FileLock(home() / ".demo.lock"):
         if not folder.exists():

@@ -3,17 +3,15 @@
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock
-from pyarrow.fs import FileSelector
 
 from kinetune.datasets.listing import is_clutter
 from kinetune.datasets.store import INFO_FILE, DataSetInfo, read_info
 from kinetune.errors import UserError
 from kinetune.formats.locations import Location, locate
+from kinetune.formats.storage import inside, names_in, write_bytes
 
 _SHARD = re.compile(r"shard-\d+\.parquet")
 _STAGING = "_staging-"
@@ -22,26 +20,15 @@ _STAGING = "_staging-"
 Writer = Callable[[Location], DataSetInfo]
 
 
-@contextmanager
-def locked(folder: Location) -> Iterator[None]:
-    """One writer at a time. S3 has no locks."""
-    if isinstance(folder, Path):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
-            yield
-    else:
-        yield
-
-
 def is_whole(folder: Location, info: DataSetInfo) -> bool:
     """Whether the folder shows exactly the shards that its description lists."""
-    return {name for name in _names(folder) if _SHARD.fullmatch(name)} == {shard.file for shard in info.shards}
+    return {name for name in names_in(folder) if _SHARD.fullmatch(name)} == {shard.file for shard in info.shards}
 
 
 def publish(folder: Location, write: Writer) -> None:
     if isinstance(folder, Path) and folder.is_file():
         raise UserError(f"{folder}: is a file; choose a new folder")
-    names = [name for name in _names(folder) if not (is_clutter(name) or name.startswith(_STAGING))]
+    names = [name for name in names_in(folder) if not (is_clutter(name) or name.startswith(_STAGING))]
     # Shards without a description are someone else's.
     if others := [name for name in names if name != INFO_FILE and not (_SHARD.fullmatch(name) and INFO_FILE in names)]:
         raise UserError(f"{folder}: holds other files, such as {min(others)}; choose an empty folder")
@@ -49,11 +36,6 @@ def publish(folder: Location, write: Writer) -> None:
         _by_renaming(folder, write)
     else:
         _by_copying(folder, write)
-
-
-def _names(folder: Location) -> list[str]:
-    filesystem, root = locate(folder)
-    return [found.base_name for found in filesystem.get_file_info(FileSelector(root, allow_not_found=True))]
 
 
 def _by_renaming(folder: Path, write: Writer) -> None:
@@ -85,7 +67,7 @@ def _by_copying(folder: str, write: Writer) -> None:
         staged = tuple(shard.model_copy(update={"file": f"{staging}/{shard.file}"}) for shard in info.shards)
         _write_info(folder, info.model_copy(update={"shards": staged}))
         # Parquet readers that list the folder get the new set as well, and never a mix of old and new.
-        for name in filter(_SHARD.fullmatch, _names(folder)):
+        for name in filter(_SHARD.fullmatch, names_in(folder)):
             filesystem.delete_file(f"{root}/{name}")
         for shard in info.shards:
             filesystem.copy_file(f"{root}/{staging}/{shard.file}", f"{root}/{shard.file}")
@@ -94,13 +76,10 @@ def _by_copying(folder: str, write: Writer) -> None:
         with suppress(OSError):
             current = read_info(folder)
             in_use = {shard.file.partition("/")[0] for shard in current.shards} if current else set()
-            for name in set(_names(folder)) - in_use:
+            for name in set(names_in(folder)) - in_use:
                 if name.startswith(_STAGING):
                     filesystem.delete_dir(f"{root}/{name}")
 
 
 def _write_info(folder: Location, info: DataSetInfo) -> None:
-    filesystem, root = locate(folder)
-    described = info.model_dump_json(indent=2).encode()
-    with filesystem.open_output_stream(f"{root}/{INFO_FILE}") as sink:
-        sink.write(described)
+    write_bytes(inside(folder, INFO_FILE), info.model_dump_json(indent=2).encode())

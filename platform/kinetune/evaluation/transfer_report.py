@@ -18,6 +18,7 @@ from kinetune.evaluation.report import Report, Section
 from kinetune.evaluation.transfer_measures import measure, swaps
 from kinetune.evaluation.transfers import Transfers
 from kinetune.identity.config import JUDGE_TITLES, JudgeConfig
+from kinetune.model_folder import holds_model
 from kinetune.transfer.base import TransferModel
 from kinetune.transfer.config import TITLES, ablations
 from kinetune.transfer.learned import LearnedModel
@@ -38,7 +39,7 @@ class TransferReporter:
         self._benches: dict[str, TransferBench] = {}
         cache = cache_folder(data.train)
         for judge in judges:
-            if not judge_folder(cache, judge).exists():
+            if not holds_model(judge_folder(cache, judge)):
                 say(f"Training the {JUDGE_TITLES[judge.architecture]} judge, once for this data")
             self._benches[judge.architecture] = TransferBench(self._protocol, Referees.of(data.train, judge, cache))
         self._bench = self._benches[judges[0].architecture]

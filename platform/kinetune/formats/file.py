@@ -4,12 +4,12 @@ import os
 import stat
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
 
 from kinetune.errors import UserError
 from kinetune.formats.locations import is_remote, locate
+from kinetune.formats.storage import read_bytes
 from kinetune.settings import MAX_FILE_BYTES
 
 
@@ -62,11 +62,7 @@ class File(NamedTuple):
         if self.member is not None:
             with open_zip(self.path).open(self.member) as member:
                 return member.read(size)
-        if is_remote(self.path):
-            filesystem, path = locate(self.path)
-            with filesystem.open_input_file(path) as remote:
-                return remote.read()
-        return Path(self.path).read_bytes()
+        return read_bytes(self.path)
 
 
 def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -34,9 +34,10 @@ class Bank:
         to_sequences: Callable[[Example], list[Floats]],
         config: RecognizerConfig,
         mapper: Mapper = map,
+        device: str | None = None,
     ) -> Self:
         """`groups` holds each action's examples. Only one action's features exist at a time in any one process."""
-        models = list(mapper(partial(_fit_one, to_sequences=to_sequences, config=config), groups))
+        models = list(mapper(partial(_fit_one, to_sequences=to_sequences, config=config, device=device), groups))
         share = -(-BACKGROUND_EXAMPLES // len(groups))
         mixed = [example for group in groups for example in group[:: -(-len(group) // share)]]
         simple = config.model_copy(update={"n_states": 1, "n_mixtures": 1, "max_lag": 1, "max_iter": 1})
@@ -89,7 +90,10 @@ def action_model(config: RecognizerConfig, copies: float = 1) -> CDHMM:
 
 @one_thread
 def _fit_one(
-    examples: Sequence[Example], to_sequences: Callable[[Example], list[Floats]], config: RecognizerConfig
+    examples: Sequence[Example],
+    to_sequences: Callable[[Example], list[Floats]],
+    config: RecognizerConfig,
+    device: str | None = None,
 ) -> CDHMM:
     sequences = [sequence for example in examples for sequence in to_sequences(example)]
-    return action_model(config, len(sequences) / len(examples)).fit(sequences)
+    return action_model(config, len(sequences) / len(examples)).set_params(device=device).fit(sequences)

@@ -49,8 +49,13 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         return {name: getattr(self, name, None) for name in self._get_param_names()}
 
     @one_thread
-    def fit(self, clips: Sequence[Clip], y: Sequence[Any] | None = None, mapper: Mapper = map) -> Self:
-        """`y` defaults to the clips' own actions. Pass a pool's `map` to fit the actions in parallel."""
+    def fit(
+        self, clips: Sequence[Clip], y: Sequence[Any] | None = None, mapper: Mapper = map, device: str | None = None
+    ) -> Self:
+        """`y` defaults to the clips' own actions. Pass a pool's `map` to fit the actions in parallel.
+
+        `device` is as in CDHMM.
+        """
         config, labels = RecognizerConfig.check(self.get_params(), "ActionRecognizer"), labels_of(clips, y)
         if len({clip.axes for clip in clips}) > 1 and not config.project_2d:
             raise UserError("some clips are 2-D and some 3-D; set project_2d=True to train one 2-D model on all")
@@ -64,7 +69,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         partnered = any(clip.partner is not None for clip in clips)
         self.front_end_ = FrontEnd.fit(sample, get_layout(self.layout_), partnered, config)
         groups = [[clips[row] for row in np.flatnonzero(labels == action).tolist()] for action in self.classes_]
-        self.bank_ = Bank.fit(groups, partial(_sequences, training_copies, self.front_end_), config, mapper)
+        self.bank_ = Bank.fit(groups, partial(_sequences, training_copies, self.front_end_), config, mapper, device)
         seconds = [clip.frames / (clip.fps or USUAL_FPS) for clip in clips]
         self.durations_, self.calibration_ = np.quantile(seconds, [0.02, 0.5, 0.98]), Calibration()
         self.least_movement_ = float(np.quantile([self.front_end_.movement(clip) for clip in sample], 0.02))
@@ -76,6 +81,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         folds: Iterable[Any],
         y: Sequence[Any] | None = None,
         mapper: Mapper = map,
+        device: str | None = None,
     ) -> tuple[Floats, NDArray[np.intp]]:
         """Each fold's scores under a copy fitted on the other clips, and the columns of its true actions."""
         labels = labels_of(clips, y)
@@ -83,7 +89,7 @@ class ActionRecognizer(ClassifierMixin, BaseEstimator):
         blocks, held_out = [], held_out_rows(folds, len(clips))
         for fold in held_out:
             rest = np.setdiff1d(np.arange(len(clips)), fold)
-            model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper)
+            model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper, device)
             blocks.append(np.full((len(fold), len(actions)), -np.inf))
             blocks[-1][:, np.searchsorted(actions, model.classes_)] = model.action_scores([clips[n] for n in fold])
         return np.concatenate(blocks), truth[np.concatenate(held_out)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from kinetune.datasets.store import DataSetInfo
 from kinetune.errors import UserError
+from kinetune.formats.locations import Location
 from kinetune.models import build_model
 from kinetune.tracking.connection import store_lock
+from kinetune.tracking.outages import TrackingUnavailable
 from kinetune.tracking.registry import Registry, Version, model_name
 from kinetune.tracking.runs import Run
 
@@ -16,7 +17,7 @@ from kinetune.tracking.runs import Run
 @dataclass(frozen=True)
 class Contender:
     task: str  # "recognition", "transfer" or "identity"
-    folder: Path
+    folder: Location
     run: Run
     validation: str  # who validates, and on what input; scores compare only where this and the data are the same
     # Per alias: whether this model does better than the given one, both scored now on the same validation people.
@@ -51,6 +52,8 @@ def _verdict(registry: Registry, new: Version, alias: str, beats: Callable[[Any]
     holder = registry.holder(new.model, alias)
     if holder is None:
         return True, "no version had this alias"
+    if holder.number == new.number:
+        return True, "it took this alias before the sweep was interrupted"
     if holder.tags.get("generated") == "True" and new.tags["generated"] == "False":
         return True, f"real data displaces version {holder.number}, which was trained on generated demo data"
     option = "" if alias == "champion" else f" --alias {alias}"
@@ -59,6 +62,8 @@ def _verdict(registry: Registry, new: Version, alias: str, beats: Callable[[Any]
         return False, f"version {holder.number} was chosen on other data ({holder.tags.get('data')}); {remedy}"
     try:
         better = beats(build_model(registry.read(holder)))
+    except TrackingUnavailable:
+        raise
     except UserError as error:
         return False, f"version {holder.number} could not be compared ({error}); {remedy}"
     if better:

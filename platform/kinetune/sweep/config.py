@@ -1,7 +1,7 @@
 """A sweep's settings. The defaults here suit a laptop; tune_configs/ has examples as YAML."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -17,9 +17,21 @@ from kinetune.transfer.config import IDPresConfig, ModelConfig
 SIZE_FIELDS = {"n_states", "n_mixtures", "max_lag"}
 
 
+class EngineConfig(Schema):
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Of the search; the models have their own.")
+    minutes: float | None = Field(default=None, gt=0, description="Searches with no `trials` then go on this long.")
+    checkpoint_seconds: float = Field(default=30, ge=0, description="The training that an interruption may cost.")
+    reproducible: bool = Field(default=False, description="The same seed gives the same trials, on CPUs.")
+    reproducible_trials_at_once: int = Field(default=3, ge=1, description="In each search. It changes the trials.")
+
+
 class SearchConfig(Schema):
     trials: int = Field(ge=1)
     space: dict[str, Dimension]
+
+    def budget(self, engine: EngineConfig) -> int | None:
+        """None if time alone limits the search."""
+        return None if engine.minutes and "trials" not in self.model_fields_set else self.trials
 
     def over(self, base: Schema, fixed: set[str]) -> Space:
         """A field that the user fixed is not searched, unless the user's own space asks for it."""
@@ -93,6 +105,8 @@ class RecognitionSweep(Schema):
     size: SizeSearch = SizeSearch()
     test_cameras: tuple[str, ...] = Field(default=(), description="Test on these cameras, not on held-out people.")
     cpus_per_trial: int = Field(default=1, ge=1, description="With more, a trial fits its actions in parallel.")
+    gpus_per_trial: float = Field(default=0.25, ge=0, le=1, description="For large fits, if the cluster has a GPU.")
+    gpu_from_frames: int = Field(default=20_000, ge=0, description="Training frames per action that make a fit large.")
 
     @field_validator("test_cameras", mode="before")
     @classmethod
@@ -129,6 +143,7 @@ class TransferSweep(Entrant):
     unseen_motions: float = Field(default=0.25, ge=0, le=0.5, description="The share that no model trains on.")
     min_content_retention: float = Field(default=MIN_CONTENT_RETENTION, ge=0, le=1, description="Of a champion.")
     judge: JudgeConfig = JudgeConfig()
+    cpus_per_trial: int = Field(default=1, ge=1, description="As PyTorch threads.")
     gpus_per_trial: float = Field(default=0.25, ge=0, le=1, description="Used only when the cluster has a GPU.")
 
     @property
@@ -142,14 +157,27 @@ class TransferSweep(Entrant):
         return self
 
 
-class SweepConfig(Schema):
-    seed: int = Field(default=0, ge=0, lt=2**32, description="Of the search; the models have their own.")
+class SweepConfig(EngineConfig):
     recognition: RecognitionSweep = RecognitionSweep()
     transfer: TransferSweep = TransferSweep()
 
+    @model_validator(mode="after")
+    def _no_clock_decides(self) -> Self:
+        timed = any(each.model.seconds or "seconds" in each.search.space for each in self.transfer.entrants)
+        if self.reproducible and (self.minutes or timed):
+            raise ValueError("a sweep limited by time cannot be reproducible; give trials and steps instead")
+        return self
 
-def read_config(path: Path | None, project_2d: bool = False) -> SweepConfig:
+    def essence(self) -> dict[str, Any]:
+        """What must stay the same for a sweep to be resumed."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude={"minutes", "checkpoint_seconds"})
+
+
+def read_config(path: Path | None, project_2d: bool = False, minutes: float | None = None) -> SweepConfig:
     config = SweepConfig.check((read_yaml(path) if path else None) or {}, str(path))
+    if minutes is not None:
+        given = {name: getattr(config, name) for name in config.model_fields_set}
+        config = SweepConfig.check(given | {"minutes": minutes}, "--minutes")
     if not project_2d:
         return config
     model = config.recognition.model.model_copy(update={"project_2d": True})

@@ -1,59 +1,80 @@
 """A whole sweep: prepare, search, evaluate, register."""
 
 import json
-from collections.abc import Callable, Collection
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from kinetune.cluster.capacity import Request, require
 from kinetune.cluster.session import ray_session
+from kinetune.cluster.visibility import require_shared
 from kinetune.datasets.sources import Source
 from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
 from kinetune.datasets.store import ClipStore
 from kinetune.errors import UserError
-from kinetune.settings import home
+from kinetune.formats.storage import inside, storage
 from kinetune.sweep.champions import crown
 from kinetune.sweep.config import SweepConfig
-from kinetune.sweep.engine import Engine
-from kinetune.sweep.prepare import default_folder, is_prepared, prepare
+from kinetune.sweep.engine import Engine, running_engine
+from kinetune.sweep.journal import open_journal
+from kinetune.sweep.prepare import default_folder, files_for_workers, is_prepared, prepare
 from kinetune.sweep.progress import Progress
 from kinetune.sweep.recognition_task import RecognitionTask
 from kinetune.sweep.task import Task
 from kinetune.sweep.transfer_task import TransferTask
-from kinetune.tracking.connection import check_name
-from kinetune.tracking.runs import sweep_run
+from kinetune.sweep.trials import use_threads
+from kinetune.tracking.connection import check_name, connect
+from kinetune.tracking.outages import TrackingUnavailable
+from kinetune.tracking.runs import end_abandoned, sweep_run
 
 
 def run_sweep(
-    source: Source, config: SweepConfig, name: str, wanted: Collection[str], progress: Progress
+    source: Source, config: SweepConfig, name: str, wanted: Collection[str], progress: Progress, resume: bool = False
 ) -> dict[str, Any]:
     """Sweeps the `wanted` tasks and returns the summary that `--json` prints."""
-    check_name(name)
-    shards = default_folder(source)
+    sweeps, shards = inside(storage(), "sweeps", check_name(name)), default_folder(source)
+    connect()  # before hours of work, rather than after
     reused = is_prepared(source, shards)
     with ray_session():
+        use_threads(1)  # the cluster has given this machine's CPUs to trials
+        require(Request(), progress.note)
+        require_shared(storage(), [] if reused else files_for_workers(source))
         store = prepare(source, shards)
         info = store.info
         progress.note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.title}")
-        summary: dict[str, Any] = {
-            "data": info.model_dump(
-                include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"}
-            )
-            | {"shards": str(store.folder), "shards_reused": reused}
-        }
+        data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
+        summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
         tasks, skipped = _tasks(store, config, wanted)
-        with sweep_run(name, info) as run, TemporaryDirectory(prefix="sweep-", dir=home()) as folder:
-            engine = Engine(run, Path(folder), config.seed, progress)
-            run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
-            run.attach(_as_file(summary["data"], engine.folder / "data.json"))
-            run.attach(_as_file(config.model_dump(mode="json", exclude_none=True), engine.folder / "config.json"))
-            results = {task_name: task.run(engine) for task_name, task in tasks.items()}
-            summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
-            progress.note("Registering the winners")
-            summary["models"] = crown([c for result in results.values() for c in result.contenders], info, name)
-            summary["run_id"] = run.id
-            run.attach(_as_file(summary, engine.folder / "summary.json"))
+        request = {"data": info.fingerprint, "settings": config.essence(), "tasks": sorted(tasks)}
+        with open_journal(sweeps, request, resume) as journal, _advising_resume(progress):
+            if resume:
+                progress.note(f"Resuming {journal.id}" if journal.resumed else "No sweep is unfinished; starting one")
+            with sweep_run(name, info, journal.id) as run, running_engine(run, journal, config, progress) as engine:
+                for state in journal.abandoned():
+                    end_abandoned(name, state.id)
+                run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
+                _attach(engine, "data.json", summary["data"])
+                _attach(engine, "config.json", config.model_dump(mode="json", exclude_none=True))
+                results = engine.together({task_name: task.run for task_name, task in tasks.items()})
+                summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
+                progress.note("Registering the winners")
+                summary["models"] = crown([c for result in results.values() for c in result.contenders], info, name)
+                summary |= {"run_id": run.id, "resumed": journal.resumed}
+                _attach(engine, "summary.json", summary)
+            journal.completed = True
     return summary
+
+
+@contextmanager
+def _advising_resume(progress: Progress) -> Iterator[None]:
+    advice = "add --resume to go on from the trials that are stored"
+    try:
+        yield
+    except KeyboardInterrupt:
+        progress.note(f"Interrupted; {advice}")
+        raise
+    except (OSError, TrackingUnavailable) as error:
+        raise UserError(f"{error}. Once that is mended, {advice}") from None
 
 
 def _tasks(store: ClipStore, config: SweepConfig, wanted: Collection[str]) -> tuple[dict[str, Task], dict[str, Any]]:
@@ -74,6 +95,6 @@ def _tasks(store: ClipStore, config: SweepConfig, wanted: Collection[str]) -> tu
     return tasks, {name: {"skipped": str(reason)} for name, reason in reasons.items()}
 
 
-def _as_file(document: Any, path: Path) -> Path:
-    path.write_text(json.dumps(document, indent=2))
-    return path
+def _attach(engine: Engine, name: str, document: Any) -> None:
+    (file := engine.scratch / name).write_text(json.dumps(document, indent=2))
+    engine.run.attach(file)

@@ -9,20 +9,28 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from kinetune.datasets.demo import demo_path
 from kinetune.datasets.entries import Entry
-from kinetune.datasets.publishing import is_whole, locked, publish
+from kinetune.datasets.publishing import is_whole, publish
 from kinetune.datasets.shards import Written, plan_shards, write_shard
 from kinetune.datasets.sources import Source
 from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fingerprint, read_info
 from kinetune.datasets.summary import Summary
 from kinetune.formats.locations import Location, as_location
-from kinetune.settings import home
+from kinetune.formats.storage import inside, lock, storage
 
 Session = Callable[[], AbstractContextManager[object]]
 
 
-def default_folder(source: Source) -> Path:
-    return home() / "shards" / f"v{FORMAT_VERSION}-{source.signature()}"
+def default_folder(source: Source) -> Location:
+    return inside(storage(), "shards", f"v{FORMAT_VERSION}-{source.signature()}")
+
+
+def files_for_workers(source: Source) -> list[str]:
+    """A few of those that other nodes will read. None, where the driver reads all."""
+    first, last = (entry.files[0].path for entry in (source.entries[0], source.entries[-1]))
+    # The demo set is in the driver's own home.
+    return [] if len(plan_shards(source.entries)) == 1 or Path(first).is_relative_to(demo_path()) else [first, last]
 
 
 def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
@@ -35,7 +43,7 @@ def prepare(source: Source, folder: PathLike[str] | str, session: Session = null
     More than one shard needs Ray: a running one, or the one that `session` starts.
     """
     location = as_location(folder)
-    with locked(location):
+    with lock(location):
         # Taken before any file is read, so that a file that changes meanwhile is noticed the next time.
         signature = source.signature()
         if not _holds(location, signature):
@@ -50,8 +58,8 @@ def _holds(folder: Location, signature: str) -> bool:
 
 def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
     groups = plan_shards(source.entries)
-    if len(groups) == 1:
-        written = [write_shard(0, groups[0], folder)]
+    if not files_for_workers(source):
+        written = [write_shard(number, group, folder) for number, group in enumerate(groups)]
     else:
         with session():
             written = sorted(_stream(groups, folder), key=lambda each: each.shard.file)

@@ -1,7 +1,8 @@
 """Progress on standard error: bars on a terminal, and plain lines in a job's log."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -13,36 +14,47 @@ LINE_INTERVAL = 15  # seconds
 class Progress:
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
-        self._last_line = 0.0
 
     def note(self, text: str) -> None:
         self._display.console.print(text)
 
-    def begin(self, search: str, trials: int) -> None:
-        self._search, self._trials, self._best, self._standing = search, trials, float("-inf"), ""
-        self._shares: dict[str, float] = {}
-        self._finished = 0
-        self._bar = self._display.add_task(search, total=trials, standing="")
-        self._show()
+    def bar(self, search: str, metric: str, trials: int | None, left: Callable[[], float]) -> "Bar":
+        """The search ends after its `trials`, or when no seconds are `left`."""
+        return Bar(self._display, search, metric, trials, left)
 
-    def update(self, trial: str, share: float, metric: str, value: float) -> None:
-        self._shares[trial], self._best = share, max(self._best, value)
-        self._standing = f", best {metric.replace('_', ' ')} {self._best:,.{3 if abs(self._best) < 100 else 0}f}"
-        self._show()
 
-    def finish(self, trial: str) -> None:
-        self._shares[trial] = 1
-        self._finished += 1
-        self._show()
+class Bar:
+    def __init__(
+        self, display: bars.Progress, search: str, metric: str, trials: int | None, left: Callable[[], float]
+    ) -> None:
+        self._display, self._search, self._metric, self._trials, self._left = display, search, metric, trials, left
+        self._best, self._seconds, self._last_line = -math.inf, max(left(), 1), -math.inf
+        self._task = display.add_task(search, total=1, standing="")
+        self.note = display.console.print
+        self.show(0, 0)
 
-    def _show(self) -> None:
-        standing = f"{self._finished}/{self._trials} trials done{self._standing}"
-        self._display.update(self._bar, completed=sum(self._shares.values()), standing=standing)
-        overdue = time.monotonic() - self._last_line > LINE_INTERVAL
-        due = overdue or not self._shares or self._finished == self._trials
-        if self._display.disable and due:
+    def score(self, value: float) -> None:
+        self._best = max(self._best, value)
+
+    def show(self, ended: int, under_way: float) -> None:
+        """`under_way` sums the progress of the trials that run."""
+        by_trials = (ended + under_way) / self._trials if self._trials else 0
+        by_time = 1 - self._left() / self._seconds if math.isfinite(self._seconds) else 0
+        self._draw(ended, min(max(by_trials, by_time), 0.99))
+
+    def close(self, ended: int) -> None:
+        self._last_line = -math.inf
+        self._draw(ended, 1)
+
+    def _draw(self, ended: int, share: float) -> None:
+        standing = f"{ended}{f'/{self._trials}' if self._trials else ''} trials done"
+        if math.isfinite(self._best):
+            standing += f", best {self._metric.replace('_', ' ')} {self._best:,.{3 if abs(self._best) < 100 else 0}f}"
+        self._display.update(self._task, completed=share, standing=standing)
+        if self._display.disable and time.monotonic() - self._last_line > LINE_INTERVAL:
             self._last_line = time.monotonic()
-            self.note(f"{self._search}: {standing}")
+            seconds = next(task for task in self._display.tasks if task.id == self._task).time_remaining
+            self.note(f"{self._search}: {standing}{f', about {math.ceil(seconds / 60)} min left' if seconds else ''}")
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Recognition: features and prior by validation, then states and mixtures by the ELBO."""
 
-from functools import partial
-
+from kinetune.cluster.capacity import Request
 from kinetune.datasets.splits import in_order
 from kinetune.datasets.store import ClipStore
 from kinetune.evaluation.plots import save_lag_posteriors
@@ -12,13 +11,16 @@ from kinetune.recognition.inputs import common_layout
 from kinetune.recognition.insight import lag_probabilities
 from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.skeleton.layouts import BODY15
+from kinetune.sweep.campaign import Outcome
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import RecognitionSweep
-from kinetune.sweep.engine import Engine, Outcome, Search
+from kinetune.sweep.engine import Engine
 from kinetune.sweep.recognition_trials import RecognitionTrials
 from kinetune.sweep.task import Result
+from kinetune.sweep.trials import Search
 
 CHOSEN_BY = "validation_likelihood"
+FEATURES_TIME = 0.8  # of a time limit; the search for a size has the rest
 
 
 class RecognitionTask:
@@ -28,6 +30,9 @@ class RecognitionTask:
         clips, split = self._trials.read()
         self._test_clips, self._validation = [clips[n] for n in split.test], split.validation
         self._model, self._notes = config.model, []
+        frames_per_action = config.model.frames * len(split.train) / len({clips[n].action for n in split.train})
+        large = frames_per_action >= config.gpu_from_frames and config.cpus_per_trial == 1
+        self._request = Request(gpus=config.gpus_per_trial if large else 0, helpers=config.cpus_per_trial - 1)
         # Settled here, from all clips, so that no fold's model meets a clip that it cannot take.
         if len({clip.axes for clip in clips}) > 1 and not self._model.project_2d:
             self._model = self._model.model_copy(update={"project_2d": True})
@@ -44,10 +49,10 @@ class RecognitionTask:
         engine.progress.note("Calibrating and testing the recogniser")
         model, held_out = ActionRecognizer.from_saved(read_model(winner.folder)), self._trials.held_out(winner.config)
         model.calibration_ = Calibration.fit(*held_out)
-        model.save(winner.folder)
+        model.save(folder := engine.scratch / "recognizer")
         validated = held_out.metrics()
         scores = self._test(model, engine) | validated
-        winner.run.log(scores, tags={"winner": True})
+        (run := winner.get_run()).log(scores, tags={"winner": True})
         engine.run.log(scores | winner.metrics)
 
         def beats(holder: ActionRecognizer) -> bool:
@@ -58,7 +63,7 @@ class RecognitionTask:
 
         setting = f"{self._validation}; {model.axes_}-D {model.layout_}; cameras {list(self._config.test_cameras)}"
         tags = {name: f"{value:.4f}" for name, value in validated.items()}
-        contender = Contender("recognition", winner.folder, winner.run, setting, {"champion": beats}, tags)
+        contender = Contender("recognition", folder, run, setting, {"champion": beats}, tags)
         details = {
             "validation": self._validation,
             "test_clips": len(self._test_clips),
@@ -70,15 +75,14 @@ class RecognitionTask:
 
     def _search(self, engine: Engine) -> Outcome:
         model, features, size = self._model, self._config.features, self._config.size
-        search, fixed = partial(Search, cpus=self._config.cpus_per_trial), model.model_fields_set
-        first = search(
-            "recognition features", features.over(model, fixed), self._trials.validate, CHOSEN_BY, features.trials
-        )
+        fixed, trials = model.model_fields_set, self._trials
+        space, budget = features.over(model, fixed), features.budget(engine.config)
+        first = Search("recognition features", space, trials.validate, CHOSEN_BY, budget, self._request, FEATURES_TIME)
         space = size.over(engine.search(first)[0].config, fixed)
-        return engine.search(search("recognition size", space, self._trials.fit, "elbo", size.trials))[0]
+        return engine.search(Search("recognition size", space, trials.fit, "elbo", size.trials, self._request))[0]
 
     def _test(self, model: ActionRecognizer, engine: Engine) -> dict[str, float]:
-        confusions, lags = engine.folder / "confusion_matrix.png", engine.folder / "lag_posteriors.png"
+        confusions, lags = engine.scratch / "confusion_matrix.png", engine.scratch / "lag_posteriors.png"
         scores = score_recognizer(model, self._test_clips, self._title, confusions)
         save_lag_posteriors(dict(zip(model.classes_, map(lag_probabilities, model.bank_.actions), strict=True)), lags)
         for picture in (confusions, lags):

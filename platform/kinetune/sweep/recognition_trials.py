@@ -17,7 +17,7 @@ from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats
-from kinetune.sweep.trials import Report, map_on_cluster
+from kinetune.sweep.trials import Report, map_on_cluster, reserved_gpus
 
 
 class HeldOut(NamedTuple):
@@ -50,18 +50,28 @@ class RecognitionTrials:
         return [clips[n] for n in split.train], [np.searchsorted(split.train, fold).tolist() for fold in split.folds]
 
     def held_out(self, config: RecognizerConfig) -> HeldOut:
-        return HeldOut(*ActionRecognizer(**dict(config)).held_out_scores(*self.training(), mapper=self._mapper))
+        return HeldOut(
+            *ActionRecognizer(**dict(config)).held_out_scores(*self.training(), mapper=self._mapper, device=_device())
+        )
 
-    def validate(self, config: RecognizerConfig) -> Iterator[Report]:
+    def validate(self, config: RecognizerConfig, checkpoint: bytes | None) -> Iterator[Report]:
         """Stage one: held-out training people, who alone can compare features and priors."""
         yield Report(self.held_out(config).metrics())
 
-    def fit(self, config: RecognizerConfig) -> Iterator[Report]:
+    def fit(self, config: RecognizerConfig, checkpoint: bytes | None) -> Iterator[Report]:
         """Stage two: the ELBO on all training people, summed over actions."""
-        model = ActionRecognizer(**dict(config)).fit(self.training()[0], mapper=self._mapper)
+        model = ActionRecognizer(**dict(config)).fit(self.training()[0], mapper=self._mapper, device=_device())
         *curve, (_, step, elbo) = [("elbo", n + 1, float(value)) for n, value in enumerate(model.elbo_history_)]
         yield Report({"elbo": elbo}, step, curves=curve, save=model.save)
 
     @property
     def _mapper(self) -> Mapper:
         return map_on_cluster if self.parallel else map
+
+
+def _device() -> str | None:
+    if not reserved_gpus():
+        return None
+    from kinetune.networks import best_device  # PyTorch takes seconds to import
+
+    return best_device().type

@@ -1,10 +1,12 @@
 """Transfer: the trials of every model and plain limb scaling compete under one rule."""
 
+from concurrent.futures import Future
 from typing import Any, cast
 
 import numpy as np
 import ray
 
+from kinetune.cluster.capacity import Request
 from kinetune.datasets.store import ClipStore
 from kinetune.datasets.transfer_data import TransferData
 from kinetune.evaluation.bench import TransferBench
@@ -13,13 +15,18 @@ from kinetune.evaluation.protocol import Protocol
 from kinetune.evaluation.referees import cache_folder, judge_folder
 from kinetune.evaluation.selection import choose, choose_or_nearest
 from kinetune.evaluation.transfers import Transfers
+from kinetune.formats.storage import inside
 from kinetune.identity.judge import GaitJudge
+from kinetune.model_folder import holds_model
 from kinetune.models import load_model
+from kinetune.sweep.campaign import Outcome
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import Entrant, TransferSweep
-from kinetune.sweep.engine import Engine, Outcome, Search, available_gpus
+from kinetune.sweep.engine import Engine
+from kinetune.sweep.space import Space
 from kinetune.sweep.task import Result
 from kinetune.sweep.transfer_trials import TransferTrials, read_scores, save_candidate
+from kinetune.sweep.trials import Search
 from kinetune.transfer.base import TransferModel
 from kinetune.transfer.config import TITLES
 from kinetune.transfer.limb_scaling import LimbScaling
@@ -28,7 +35,7 @@ from kinetune.transfer.pairs import find_pairs
 
 class TransferTask:
     def __init__(self, store: ClipStore, config: TransferSweep) -> None:
-        """Raises TransferUnsupported at once if the data will not do, and otherwise sets the judge training."""
+        """Raises TransferUnsupported at once if the data will not do."""
         info, self._config = store.info, config
         data = TransferData.of(store.read(), info.transfer_test_people, info.aligned)
         cache, takes = cache_folder(data.train), ray.put((data.train, data.validation))
@@ -40,18 +47,15 @@ class TransferTask:
         # The test people's outsiders are the validation people, whom no model was fitted on.
         self._split, self._test = data.split, Protocol.of(data.test, data.validation)
         self._notes = data.notes
-        self._judge, self._judge_training = judge_folder(cache, config.judge), None
-        if not self._judge.exists():
-            # One call per process, or the idle worker would keep PyTorch's memory for the whole sweep.
-            as_task = ray.remote(num_gpus=available_gpus(config.gpus_per_trial), max_calls=1)
-            self._judge_training = as_task(TransferTrials.train_referees).remote(self._trials)
+        self._judge = judge_folder(cache, config.judge)
+        self._request = Request(config.cpus_per_trial, config.gpus_per_trial)
 
     def run(self, engine: Engine) -> Result:
-        if self._judge_training is not None:
-            engine.progress.note("Training the judge, once for this data")
-            ray.get(self._judge_training)
-        entries = {LimbScaling.kind: [self._baseline(engine)]}
-        entries |= {entrant.model.kind: self._search(engine, entrant) for entrant in self._config.entrants}
+        judge_reused, one_judge = holds_model(self._judge), Space(self._config.judge, {})
+        (judge,) = engine.search(Search("judge", one_judge, self._trials.train_judge, "rank1_raw", 1, self._request))
+        searches = {entrant.model.kind: self._start(engine, entrant) for entrant in self._config.entrants}
+        trained: dict[str, list[Outcome]] = {kind: search.result() for kind, search in searches.items()}
+        entries = {LimbScaling.kind: [self._baseline(engine)]} | trained
         candidates = [(kind, outcome) for kind, outcomes in entries.items() for outcome in outcomes]
         least = self._trials.min_retention
         best = {
@@ -61,9 +65,9 @@ class TransferTask:
         winner = None
         if (chosen := choose([read_scores(outcome.folder) for _, outcome in candidates], least)) is not None:
             winner, best[winner] = candidates[chosen]
-        summary = self._report(engine, best, winner) | {"judge_reused": self._judge_training is None}
+        summary = self._report(engine, best, winner) | {"judge_reused": judge_reused}
         transfers = [self._contender(kind, outcome, winner) for kind, outcome in best.items()]
-        return Result(summary, [*transfers, self._judge_as_contender(engine)])
+        return Result(summary, [*transfers, self._judge_as_contender(judge)])
 
     @property
     def _bench(self) -> TransferBench:
@@ -74,17 +78,18 @@ class TransferTask:
         return f"people {', '.join(self._split.validation)}"
 
     def _baseline(self, engine: Engine) -> Outcome:
-        scores, folder = self._bench.score(LimbScaling()), engine.folder / "limb-scaling"
+        scores, folder = self._bench.score(LimbScaling()), engine.scratch / "limb-scaling"
         save_candidate(LimbScaling(), scores, folder)
         run = engine.run.child("limb scaling", stage="transfer")
+        run.reopen()
         run.log(scores.summary(), params={"kind": LimbScaling.kind})
         run.end()
-        return Outcome(None, run, scores.summary(), folder)
+        return Outcome(None, scores.summary(), folder, lambda: run)
 
-    def _search(self, engine: Engine, entrant: Entrant) -> list[Outcome]:
+    def _start(self, engine: Engine, entrant: Entrant) -> Future[list[Outcome]]:
         name = "transfer" if entrant is self._config else f"transfer {entrant.model.kind}"
-        trials, gpus = entrant.search.trials, self._config.gpus_per_trial
-        return engine.search(Search(name, entrant.space(), self._trials.train, "merit", trials, True, gpus))
+        trials = entrant.search.budget(engine.config)
+        return engine.start(Search(name, entrant.space(), self._trials.train, "merit", trials, self._request))
 
     def _report(self, engine: Engine, best: dict[str, Outcome], winner: str | None) -> dict[str, Any]:
         """The test people's one turn."""
@@ -94,9 +99,9 @@ class TransferTask:
         tested: dict[str, Any] = {}
         shown = {}
         for kind, outcome in best.items():
-            transfers = Transfers.by(cast(TransferModel, load_model(outcome.folder / "model")), self._test)
+            transfers = Transfers.by(cast(TransferModel, load_model(inside(outcome.folder, "model"))), self._test)
             scores, shown[TITLES[kind]] = bench.score_transfers(transfers), transfers.transferred
-            outcome.run.log(_as_tested(scores.summary()), tags={"winner": kind == winner})
+            outcome.get_run().log(_as_tested(scores.summary()), tags={"winner": kind == winner})
             tested[kind] = scores.summary() | {
                 "unseen_motions": scores.only(unseen).summary() if unseen.any() else None,
                 "validation": outcome.metrics,
@@ -104,8 +109,8 @@ class TransferTask:
             }
         headline = {name: tested[winner or LimbScaling.kind][name] for name in scores.summary()}
         engine.run.log(_as_tested(headline))
-        save_side_by_side(bench, shown, liveliest(bench)[0], engine.folder / "transfer.gif")
-        engine.run.attach(engine.folder / "transfer.gif")
+        save_side_by_side(bench, shown, liveliest(bench)[0], engine.scratch / "transfer.gif")
+        engine.run.attach(engine.scratch / "transfer.gif")
         verdict = {"winner": winner} | (
             {} if winner else {"reason": f"no model kept {self._trials.min_retention} of the content"}
         )
@@ -124,17 +129,22 @@ class TransferTask:
         aliases = dict.fromkeys(["champion", kind] if kind == winner else [kind], beats)
         tags = {name: f"{outcome.metrics[name]:.4f}" for name in ("id_score", "content_retention", "paired_error")}
         return Contender(
-            "transfer", outcome.folder / "model", outcome.run, self._validation, aliases, tags | {"kind": kind}
+            "transfer",
+            inside(outcome.folder, "model"),
+            outcome.get_run(),
+            self._validation,
+            aliases,
+            tags | {"kind": kind},
         )
 
-    def _judge_as_contender(self, engine: Engine) -> Contender:
+    def _judge_as_contender(self, judge: Outcome) -> Contender:
         bench = self._bench
 
         def beats(holder: GaitJudge) -> bool:
             return bench.raw_rank1 > TransferBench(bench.protocol, bench.referees._replace(judge=holder)).raw_rank1
 
         tags = {"rank1_raw": f"{bench.raw_rank1:.4f}"}
-        return Contender("identity", self._judge, engine.run, self._validation, {"champion": beats}, tags)
+        return Contender("identity", self._judge, judge.get_run(), self._validation, {"champion": beats}, tags)
 
 
 def _as_tested(measures: dict[str, float]) -> dict[str, float]:

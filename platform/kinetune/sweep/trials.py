@@ -1,56 +1,47 @@
-"""What a trial is, and how one runs on a worker."""
+"""What a trial is."""
 
-import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray
-from ray import tune
 from threadpoolctl import threadpool_limits
 
-from kinetune.errors import UserError
-from kinetune.sweep.space import Point, Space
-
-# Shares of its training at which a trial is scored, and stopped if it is in the worse half.
-RUNGS = (0.25, 0.5, 1.0)
+from kinetune.cluster.capacity import Request
+from kinetune.formats.locations import Location
+from kinetune.sweep.space import Space
 
 
 @dataclass(frozen=True)
 class Report:
+    """One with metrics and a progress below 1 is a rung, where a poor trial is stopped."""
+
     metrics: dict[str, float]
     step: int = 0
     progress: float = 1.0  # share of the trial's full training
     curves: Sequence[tuple[str, int, float]] = ()  # metric, step, value
-    save: Callable[[Path], None] | None = field(default=None, repr=False)  # writes what the trial leaves behind
+    save: Callable[[Location], None] | None = field(default=None, repr=False)  # writes what the trial leaves behind
+    checkpoint: Callable[[], bytes] | None = field(default=None, repr=False)  # all that it needs to go on from here
 
 
-Trial = Callable[[Any], Iterator[Report]]  # from a config to its reports
+# From a config, and the last checkpoint of an interrupted try, to the reports. It may repeat that checkpoint's report.
+Trial = Callable[[Any, bytes | None], Iterator[Report]]
 
 
-def run_trial(point: Point, trial: Trial, space: Space, metric: str) -> None:
-    use_one_thread()
-    for report in trial(space.config(point)):
-        # Tune would count it as a success, and could rank it first.
-        if not math.isfinite(report.metrics[metric]):
-            raise UserError(f"{metric} is {report.metrics[metric]}")
-        result = {
-            metric: report.metrics[metric],
-            "percent": round(100 * report.progress),
-            "report": {"metrics": report.metrics, "step": report.step, "curves": list(report.curves)},
-            "gpu_ids": str(ray.get_gpu_ids()),
-        }
-        with TemporaryDirectory() as folder:
-            if report.save:
-                report.save(Path(folder))
-            tune.report(result, checkpoint=tune.Checkpoint.from_directory(folder) if report.save else None)
+@dataclass(frozen=True)
+class Search:
+    name: str
+    space: Space
+    trial: Trial
+    metric: str  # higher is better
+    trials: int | None  # None: as many as there is time for
+    request: Request = Request()  # noqa: RUF009  frozen; the GPU is dropped if the cluster can have none
+    until: float = 1.0  # the share of a sweep's time limit by which it should end
 
 
 def map_on_cluster(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """`map` as Ray tasks. Inside a trial, they run on the CPUs that the trial reserved."""
+    """`map` as Ray tasks. Inside a trial, they run on the helpers that the trial reserved."""
     shared = ray.put(function)
     return ray.get([_call.remote(shared, item) for item in items])
 
@@ -60,8 +51,13 @@ def _call(function: Callable[[Any], Any], item: Any) -> Any:
     return function(item)
 
 
-def use_one_thread() -> None:
-    """Work reserves one CPU. More threads would only take turns with the neighbouring trials."""
-    threadpool_limits(1)
+def reserved_gpus() -> list[Any]:
+    """Of this trial. The driver has none."""
+    return ray.get_gpu_ids() if ray.get_runtime_context().get_actor_id() else []
+
+
+def use_threads(count: int) -> None:
+    """More threads than CPUs reserved would only take turns with the neighbouring trials."""
+    threadpool_limits(count)
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
+        torch.set_num_threads(count)

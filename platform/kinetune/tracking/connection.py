@@ -9,6 +9,7 @@ from mlflow.exceptions import MlflowException
 
 from kinetune.errors import UserError
 from kinetune.settings import home, tracking_uri
+from kinetune.tracking.outages import patiently
 
 
 def store_lock() -> FileLock:
@@ -17,13 +18,8 @@ def store_lock() -> FileLock:
     return FileLock(home() / ".mlflow.lock", is_singleton=True)
 
 
-def is_server() -> bool:
-    return tracking_uri().startswith(("http:", "https:", "databricks"))
-
-
 def fail_fast() -> None:
-    """For a process that asks again anyway. By default a server that is down holds each call for minutes."""
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    """For a process that asks again anyway. By default a server that hangs holds each call for minutes."""
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "10")
 
 
@@ -31,7 +27,7 @@ def connect() -> MlflowClient:
     with store_lock():
         try:
             client = MlflowClient(tracking_uri(), tracking_uri())
-            client.search_registered_models(max_results=1)
+            patiently(lambda: client.search_registered_models(max_results=1))
         except MlflowException as error:
             raise UserError(f"cannot open MLflow ({error.message}); check MLFLOW_TRACKING_URI") from None
     return client

@@ -10,10 +10,12 @@ from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 
 from kinetune.errors import UserError
+from kinetune.formats.locations import Location
 from kinetune.model_folder import SavedModel, read_model
 from kinetune.settings import tracking_uri
 from kinetune.tracking import pyfunc
 from kinetune.tracking.connection import check_name, connect, store_lock
+from kinetune.tracking.outages import patiently
 from kinetune.tracking.runs import Run
 
 CHAMPION = "champion"
@@ -30,18 +32,16 @@ class Registry:
     def __init__(self) -> None:
         self._client = connect()
 
-    def register(self, model: str, folder: Path, run: Run, tags: dict[str, str]) -> Version:
-        """A new version of `model`. Its files are in place before the version exists."""
-        with TemporaryDirectory() as scratch:
-            pyfunc.package(folder, Path(scratch) / "model")
-            self._client.log_artifacts(run.id, f"{scratch}/model", model)
+    def register(self, model: str, folder: Location, run: Run, tags: dict[str, str]) -> Version:
+        """The run's version of `model`, which has its own copy of the files before it exists."""
         with store_lock():
-            if not self._exists(model):
-                self._client.create_registered_model(model)
-        source = f"{self._client.get_run(run.id).info.artifact_uri}/{model}"
-        return Version(model, int(self._client.create_model_version(model, source, run.id, tags).version), source, tags)
+            patiently(lambda: self._exists(model) or self._client.create_registered_model(model))
+        return patiently(lambda: self._registered_by(run, model) or self._add(model, folder, run, tags))
 
     def holder(self, model: str, alias: str = CHAMPION) -> Version | None:
+        return patiently(lambda: self._holder(model, alias))
+
+    def _holder(self, model: str, alias: str) -> Version | None:
         try:
             found = self._client.get_model_version_by_alias(check_name(model), alias)
         except MlflowException as error:
@@ -61,17 +61,33 @@ class Registry:
 
     def set_alias(self, version: Version, alias: str = CHAMPION) -> None:
         with _explained(f"cannot set the alias '{alias}'"):
-            self._client.set_registered_model_alias(version.model, alias, str(version.number))
+            patiently(lambda: self._client.set_registered_model_alias(version.model, alias, str(version.number)))
 
     def read(self, version: Version) -> SavedModel:
         with TemporaryDirectory() as scratch:
             try:
-                packaged = download_artifacts(version.source, dst_path=scratch, tracking_uri=tracking_uri())
+                packaged = patiently(
+                    lambda: download_artifacts(version.source, dst_path=scratch, tracking_uri=tracking_uri())
+                )
                 return read_model(pyfunc.unpack(Path(packaged)))
             except (MlflowException, OSError) as error:
                 raise UserError(
                     f"cannot read {version.model} version {version.number} ({error}); promote another"
                 ) from None
+
+    def _registered_by(self, run: Run, model: str) -> Version | None:
+        """A sweep that was cut short may have got this far."""
+        for found in self._client.search_model_versions(f"name = '{model}' AND run_id = '{run.id}'"):
+            return self.version(model, int(found.version))
+        return None
+
+    def _add(self, model: str, folder: Location, run: Run, tags: dict[str, str]) -> Version:
+        with TemporaryDirectory() as scratch:
+            read_model(folder).write(saved := Path(scratch, "saved"))  # which also shows that it is whole
+            pyfunc.package(saved, Path(scratch, "model"))
+            self._client.log_artifacts(run.id, f"{scratch}/model", model)
+        source = f"{self._client.get_run(run.id).info.artifact_uri}/{model}"
+        return Version(model, int(self._client.create_model_version(model, source, run.id, tags).version), source, tags)
 
     def _exists(self, model: str) -> bool:
         return bool(self._client.search_registered_models(f"name = '{check_name(model)}'"))

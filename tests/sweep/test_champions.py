@@ -10,6 +10,7 @@ from kinetune.tracking.registry import Registry
 from kinetune.tracking.runs import sweep_run
 from kinetune.tracking.ui import ui_server
 from kinetune.transfer.limb_scaling import LimbScaling
+from searching import NO_DATA
 
 pytestmark = pytest.mark.ray
 
@@ -80,3 +81,22 @@ def test_a_tracking_server_serves_as_well_as_the_embedded_store(enter, monkeypat
         enter("lab", worse)
         assert enter("lab", better)["promoted"]  # which needs the holder's files from the server
         assert champion() == 2
+
+
+def test_registering_again_after_an_interruption_adds_no_version(tmp_path):
+    LimbScaling().save(tmp_path / "model")
+    for _ in range(2):
+        with sweep_run("kinetune", NO_DATA, "the same sweep") as run:
+            contender = Contender("transfer", tmp_path / "model", run, "", {"champion": worse}, {})
+            (claim,) = crown([contender], NO_DATA, "kinetune")
+        assert (claim["version"], claim["promoted"]) == (1, True)
+
+
+def test_a_half_written_model_is_not_registered(enter, tmp_path):
+    enter("lab", worse)
+    (tmp_path / "model/arrays.safetensors").write_bytes(b"\x08\0\0")
+    with pytest.raises(UserError, match="not a saved kinetune model"):
+        enter("lab", better)
+    assert champion() == 1
+    with pytest.raises(UserError, match="no version 2"):
+        Registry().version("kinetune-transfer", 2)

@@ -37,6 +37,8 @@ def test_the_shipped_configs_are_valid_and_change_something(path):
         ("transfer: {model: {kind: lcm, tpp_scales: [1]}}", "unknown key 'transfer.model.lcm.tpp_scales'"),
         ("transfer: {model: {kind: lmc}}", "'lcm', 'transmomo'"),
         ("transfer: {rivals: [{model: {kind: idpres}}]}", "another kind"),
+        ("{reproducible: true, minutes: 5}", "cannot be reproducible"),
+        ("{reproducible: true, transfer: {model: {seconds: 5}}}", "cannot be reproducible"),
         ("[1, 2]", "dictionary"),
     ],
 )
@@ -61,6 +63,13 @@ def test_every_kind_has_its_own_space(tmp_path, kind):
 def test_the_first_trial_is_the_default_config():
     space = transfer_space(SweepConfig())
     assert space.config(space.start()).model_dump() == SweepConfig().transfer.model.model_dump()
+
+
+def test_a_time_limit_lifts_only_the_trial_budgets_that_were_not_given(tmp_path):
+    config(tmp_path, "transfer: {search: {trials: 7}}")
+    timed = read_config(tmp_path / "sweep.yaml", minutes=3)
+    assert (timed.recognition.features.budget(timed), timed.transfer.search.budget(timed)) == (None, 7)
+    assert timed.essence() == read_config(tmp_path / "sweep.yaml").essence()
 
 
 def test_a_small_space_is_enumerated(tmp_path):

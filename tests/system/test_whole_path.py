@@ -48,7 +48,7 @@ def test_the_summary(user):
 def test_mlflow_has_one_parent_and_a_child_per_trial(user):
     runs, client = user.runs(), user.mlflow()
     stages = Counter(run.data.tags["stage"] for run in runs)
-    assert stages == {"sweep": 1, "recognition features": 3, "recognition size": 2, "transfer": 3 + 1}
+    assert stages == {"sweep": 1, "recognition features": 3, "recognition size": 2, "judge": 1, "transfer": 3 + 1}
     parent = user.summary["run_id"]
     for run in runs:
         assert run.info.status == "FINISHED"

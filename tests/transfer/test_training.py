@@ -3,9 +3,12 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import TypeAdapter
+from safetensors.numpy import load
 
 from kinetune import UserError, load_model
 from kinetune.datasets.splits import TransferUnsupported
+from kinetune.model_folder import pack
+from kinetune.networks import export_weights
 from kinetune.skeleton.geometry import bone_vectors
 from kinetune.skeleton.layouts import BODY15
 from kinetune.skeleton.motion import bone_lengths
@@ -113,3 +116,17 @@ def test_the_objective_compiles_into_one_graph_that_other_weights_share(demo_tak
 def test_divergence_is_an_error(demo_takes):
     with pytest.raises(UserError, match="diverged"):
         train(demo_takes, IDPresConfig(width=8, steps=4, learning_rate=1e30))
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_training_that_goes_on_from_a_checkpoint_ends_with_the_same_weights(demo_takes, kind):
+    config = TypeAdapter(ModelConfig).validate_python({"kind": kind, "width": 8, "steps": 4, "batch_size": 2})
+    whole = Trainer(demo_takes, config)
+    whole.train(0.5)
+    checkpoint = pack(whole.state())
+    whole.train()
+    resumed = Trainer(demo_takes, config)
+    resumed.restore(load(checkpoint))
+    assert resumed.step == 2
+    resumed.train()
+    assert pack(export_weights(resumed.network)) == pack(export_weights(whole.network))

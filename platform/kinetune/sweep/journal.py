@@ -113,10 +113,11 @@ def _read(sweeps: Location, name: str) -> State | None:
     file = inside(sweeps, name, STATE_FILE)
     try:
         stored = json.loads(read_bytes(file))
-        if stored["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{file}: was written by a newer kinetune; upgrade, or use another --name")
+        newer = stored["format_version"] > FORMAT_VERSION
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{file}: is damaged; delete its folder") from None
+    if newer:
+        raise UserError(f"{file}: was written by a newer kinetune; upgrade, or use another --name")
     return State.check(stored, str(file))

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import SafetensorError
-from scipy.ndimage import gaussian_filter1d
 
 from kinetune.errors import UserError
 from kinetune.formats.detections import follow_person
@@ -88,7 +87,7 @@ def estimator() -> BlazePose:
     return _estimator(path := pose_weights(), File(str(path)).stamp(), threading.get_ident())
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**16)
 def _digest(file: File, _version: object) -> str:
     if file.member is not None:
         return hashlib.sha256(file.read()).hexdigest()[:32]
@@ -117,6 +116,8 @@ def _estimator(path: Path, _version: object, _thread: int) -> BlazePose:
 
 def _steadied(clip: Clip) -> Clip:
     """Each frame is estimated by itself, so a person who stands still would tremble."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import
+
     sigma = SMOOTHING_SECONDS * min(clip.fps or USUAL_FPS, 1000)
     smooth = gaussian_filter1d(interpolate_gaps(clip.joints), max(sigma, 0.1), axis=0, mode="nearest")
     return replace(clip, joints=np.where(np.isnan(clip.joints), np.nan, smooth))

@@ -20,18 +20,18 @@ class RendererConfig(Schema):
     codes: PositiveInt = 512
     code_size: PositiveInt = 8
     discriminator_width: PositiveInt = 16
-    steps: PositiveInt = 1500
-    batch: PositiveInt = 4
+    steps: PositiveInt = 2500
+    batch: PositiveInt = 2
     learning_rate: PositiveFloat = 2e-3
     decay: bool = True  # of the learning rate, along a cosine
     focus: NonNegativeFloat = 5  # how much more a pixel near the skeleton counts in the L1 loss
-    perceptual_weight: NonNegativeFloat = 0.3
+    perceptual_weight: NonNegativeFloat = 0.15
     adversarial_weight: NonNegativeFloat = 0.1  # times the ratio of gradient norms
     adversarial_from: Share = 0.7  # of the steps
     augmentation: Annotated[float, Field(ge=0, le=2)] = 1
     held_out: Annotated[float, Field(gt=0, le=0.5)] = 0.2  # the end of each video
     max_frames: Annotated[int, Field(ge=20)] = 2000  # of all videos together, as they are kept in memory
-    checkpoint_every: PositiveInt = 50
+    checkpoint_every: PositiveInt = 100
     seed: NonNegativeInt = 0
 
     @model_validator(mode="after")
@@ -56,6 +56,7 @@ PRESETS = {
         code_size=256,
         discriminator_width=64,
         steps=100_000,
+        batch=4,
         learning_rate=4 * 4.5e-6,
         decay=False,
         focus=0,

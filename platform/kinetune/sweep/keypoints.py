@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any
 
 from kinetune.datasets.entries import Entry
 from kinetune.errors import UserError
 from kinetune.formats.file import File
-from kinetune.formats.files import any_damage_explained
-from kinetune.settings import home
+from kinetune.formats.files import any_damage_explained, write_whole
+from kinetune.formats.video import cache_file, estimator, open_video
 from kinetune.video import require_extra
-from kinetune.weights import POSE_VARIABLE, pose_weights
+from kinetune.weights import pose_weights
 
 Session = Callable[[], AbstractContextManager[object]]
 
@@ -20,8 +21,6 @@ def estimate_keypoints(entries: Iterable[Entry], session: Session) -> None:
     """A video that cannot be read is passed over here. Reading the data set names it, and counts it."""
     if not (videos := {entry.files[0] for entry in entries if entry.is_video}):
         return
-    from kinetune.formats.video import cache_file, estimator
-
     require_extra()
     estimator()  # so that bad weights are reported once, and before Ray starts
     waiting = {}
@@ -31,13 +30,7 @@ def estimate_keypoints(entries: Iterable[Entry], session: Session) -> None:
                 waiting[cached] = file
     if len(waiting) > 1:
         with session():
-            # The longest first, or one of them could be left to run alone at the end.
-            _spread(sorted(waiting.values(), key=lambda file: -file.stamp()[0]))
-
-
-def video_environment() -> dict[str, Any]:
-    """A cluster that was started elsewhere knows nothing of this shell's cache and weights."""
-    return {"env_vars": {"KINETUNE_HOME": str(home()), POSE_VARIABLE: str(pose_weights())}}
+            _spread(waiting)
 
 
 def ray_data() -> Any:
@@ -47,23 +40,34 @@ def ray_data() -> Any:
     return ray.data
 
 
-def _spread(files: list[File]) -> None:
+def _spread(waiting: dict[Path, File]) -> None:
+    """The weights go out and the keypoints come back through Ray, so other nodes need to see only the videos."""
     import ray
 
+    jobs = [{"cache": str(cached), "path": file.path, "member": file.member or ""} for cached, file in waiting.items()]
     data, cpus = ray_data(), max(int(ray.cluster_resources().get("CPU", 0)), 1)
     pool = data.ActorPoolStrategy(
-        min_size=1, initial_size=min(cpus, len(files)), max_size=len(files), max_tasks_in_flight_per_actor=1
+        min_size=1, initial_size=min(cpus, len(jobs)), max_size=len(jobs), max_tasks_in_flight_per_actor=1
     )
-    rows = data.from_items(
-        [{"path": file.path, "member": file.member or ""} for file in files], override_num_blocks=len(files)
+    seen = data.from_items(jobs, override_num_blocks=len(jobs)).map(
+        _Estimator, fn_constructor_args=[pose_weights().read_bytes()], compute=pool, num_cpus=1
     )
-    rows.map(_Estimator, compute=pool, num_cpus=1, runtime_env=video_environment()).materialize()
+    for batch in seen.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for row in batch.to_pylist():
+            if row["sightings"]:
+                write_whole(row["sightings"], Path(row["cache"]))
 
 
 class _Estimator:
-    def __call__(self, row: dict[str, str]) -> dict[str, str]:
-        from kinetune.formats.video import sightings
+    def __init__(self, weights: bytes) -> None:
+        from kinetune.pose.blazepose import BlazePose
 
+        self._networks = BlazePose(weights)
+
+    def __call__(self, job: dict[str, str]) -> dict[str, Any]:
+        from kinetune.pose.sightings import Sightings
+
+        found = b""
         with suppress(UserError), any_damage_explained():
-            sightings(File(row["path"], row["member"] or None))
-        return row
+            found = Sightings.of(open_video(File(job["path"], job["member"] or None)), self._networks).dump()
+        return {"cache": job["cache"], "sightings": found}

@@ -8,19 +8,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from kinetune.datasets.demo import demo_path
 from kinetune.datasets.entries import Entry
-from kinetune.datasets.publishing import is_whole, locked, publish
+from kinetune.datasets.publishing import is_whole, publish
 from kinetune.datasets.shards import Written, plan_shards, write_shard
 from kinetune.datasets.sources import Source
 from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fingerprint, read_info
 from kinetune.datasets.summary import Summary
 from kinetune.formats.locations import Location, as_location
-from kinetune.settings import home
-from kinetune.sweep.keypoints import Session, estimate_keypoints, ray_data, video_environment
+from kinetune.formats.storage import inside, lock, storage
+from kinetune.sweep.keypoints import Session, estimate_keypoints, ray_data
 
 
-def default_folder(source: Source) -> Path:
-    return home() / "shards" / f"v{FORMAT_VERSION}-{source.signature()}"
+def default_folder(source: Source) -> Location:
+    return inside(storage(), "shards", f"v{FORMAT_VERSION}-{source.signature()}")
+
+
+def files_for_workers(source: Source) -> list[str]:
+    """A few of those that other nodes will read. None, where the driver reads all."""
+    if videos := [entry.files[0].path for entry in source.entries if entry.is_video]:
+        return [videos[0], videos[-1]] if videos[1:] else []
+    first, last = (entry.files[0].path for entry in (source.entries[0], source.entries[-1]))
+    # The demo set is in the driver's own home.
+    return [] if len(plan_shards(source.entries)) == 1 or Path(first).is_relative_to(demo_path()) else [first, last]
 
 
 def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
@@ -33,7 +43,7 @@ def prepare(source: Source, folder: PathLike[str] | str, session: Session = null
     More than one shard, or more than one new video, needs Ray: a running one, or the one that `session` starts.
     """
     location = as_location(folder)
-    with locked(location):
+    with lock(location):
         # Taken before any file is read, so that a file that changes meanwhile is noticed the next time.
         signature = source.signature()
         if not _holds(location, signature):
@@ -49,8 +59,9 @@ def _holds(folder: Location, signature: str) -> bool:
 def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
     estimate_keypoints(source.entries, session)
     groups = plan_shards(source.entries)
-    if len(groups) == 1:
-        written = [write_shard(0, groups[0], folder)]
+    # Videos' keypoints are now in the driver's own cache.
+    if not files_for_workers(source) or any(entry.is_video for entry in source.entries):
+        written = [write_shard(number, group, folder) for number, group in enumerate(groups)]
     else:
         with session():
             written = sorted(_stream(groups, folder), key=lambda each: each.shard.file)
@@ -76,11 +87,9 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
 
 def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
     """Workers write the shards themselves: only file names go out to them, and only counts come back."""
-    has_videos = any(entry.is_video for group in groups for entry in group)
-    options = {"runtime_env": video_environment()} if has_videos else {}
     # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
     jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]
-    for row in ray_data().from_items(jobs, override_num_blocks=len(jobs)).map(_run_job, **options).iter_rows():
+    for row in ray_data().from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
         yield pickle.loads(row["written"])
 
 

@@ -156,6 +156,7 @@ def test_mistakes_are_named(kinetune, tmp_path, dancer, monkeypatch):
         "use --view beside": "render a.mp4 --out b.mp4 --view over --renderer ana",
         "are for videos": "transfer a.npz a.npz --out b.gif --view beside",
         "needs the videos themselves": "train-renderer a.npz",
+        "cannot be an alias": "train-renderer a.mp4 --alias v2",
         "multiple of 4": "train-renderer a.mp4 --config bad.yaml",
     }.items():
         assert message in kinetune(*command.split(), status=2)

@@ -76,9 +76,9 @@ class Filming:
             raise UserError(f"{self._source}: {error}") from None
 
     def _named(self, name: str) -> "Renderer":
-        from kinetune.model_folder import DESCRIPTION_FILE, read_model
+        from kinetune.model_folder import holds_model, read_model
 
-        is_folder = "/" in name or Path(name, DESCRIPTION_FILE).exists()
+        is_folder = "/" in name or holds_model(name)
         return _as_renderer(read_model(name), name) if is_folder else self._registered(name)
 
     def _registered(self, alias: str) -> "Renderer":

@@ -1,11 +1,13 @@
 """Commands for videos, and what `transfer` shares with them."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kinetune.cli.filming import NO_RENDERER
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
@@ -66,7 +68,7 @@ def train_renderer(
     preset: Annotated[Preset, typer.Option(help="small is for CPUs; paper is 512x512, for a GPU.")] = Preset.small,
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the preset's settings.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="How long to train.", show_default="the preset's")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint, if there is one.")] = False,
     alias: Annotated[str, typer.Option(help="Its name in the registry; give each person their own.")] = "champion",
     cpus: Annotated[int | None, typer.Option(min=1, help="Cores to train on.", show_default="up to 8")] = None,
     name: Name = DEFAULT_NAME,
@@ -78,6 +80,9 @@ def train_renderer(
     from kinetune.datasets.sources import discover
 
     require_lasting_state()
+    # MLflow would refuse these only when the training is over.
+    if not re.fullmatch(r"[\w-]{1,100}", alias, re.ASCII) or re.fullmatch(rf"latest|v\d+|{NO_RENDERER}", alias.lower()):
+        raise UserError(f"'{alias}' cannot be an alias; use a name of letters, digits, '_' and '-', such as ana")
     settings = _settings(preset, config, steps)
     videos = list({entry.files[0]: entry for path in paths for entry in discover(path, options).videos()}.values())
     # Only now, so that a mistake in the arguments is reported before seconds of imports.

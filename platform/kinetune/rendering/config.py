@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from kinetune.schema import Schema
 
@@ -11,6 +11,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class RendererConfig(Schema):
     """The defaults are the small preset, for CPUs."""
+
+    model_config = ConfigDict(validate_default=True)  # or a weight would be logged as 5 in one run and 5.0 in the next
 
     size: Annotated[int, Field(ge=32, le=1024)] = 96  # of the square picture
     widths: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (16, 32, 48)  # each level halves the picture

@@ -1,34 +1,33 @@
 """Training a person's renderer on a Ray worker, tracked and registered in MLflow."""
 
-import hashlib
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import ray
-from filelock import FileLock, Timeout
+from PIL import Image
 
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.store import DataSetInfo
 from kinetune.errors import UserError
-from kinetune.formats.files import new_folder
-from kinetune.model_folder import SavedModel, read_model
+from kinetune.model_folder import SavedModel
+from kinetune.rendering.checkpoints import MAY_CHANGE, Checkpoints, is_unfinished
 from kinetune.rendering.config import RendererConfig
 from kinetune.rendering.footage import Footage
 from kinetune.rendering.quality import Scores, contact_sheet, measure
 from kinetune.rendering.renderer import Renderer
 from kinetune.rendering.training import Trainer
-from kinetune.settings import home
 from kinetune.sweep.champions import Contender, crown
 from kinetune.sweep.keypoints import estimate_keypoints
 from kinetune.tracking.runs import Run, tracked_run
 from kinetune.weights import perceptual_weights
 
 MAX_CPUS = 8  # a small batch gains nothing from more
-_CHECKPOINT_VERSION = 1
+_VIDEOS_TAGGED = 100  # MLflow limits a tag's length
 
 
 class Job(NamedTuple):
@@ -40,68 +39,50 @@ class Job(NamedTuple):
     cpus: int | None
 
 
+class _Outcome(NamedTuple):
+    renderer: SavedModel
+    scores: Scores
+    sheet: Image.Image
+
+
 class _Worker(Trainer):
     """Only plain arrays and numbers leave it, so the driver needs neither its GPU nor its disk."""
 
-    def conclude(self) -> tuple[SavedModel, Scores, Any]:
+    def conclude(self) -> _Outcome:
         renderer = self.renderer()
-        return renderer.to_saved(), measure(renderer, self.footage), contact_sheet(renderer, self.footage)
-
-
-class _Checkpoints:
-    """Of one set of videos and settings. The number of steps may differ, so that a run can be extended."""
-
-    def __init__(self, footage: Footage, job: Job) -> None:
-        settings = job.config.model_dump_json(exclude={"steps", "checkpoint_every"})
-        key = hashlib.sha256(f"{job.project} {footage.fingerprint} {settings}".encode()).hexdigest()[:16]
-        self.folder = home() / "renderers" / f"v{_CHECKPOINT_VERSION}-{key}"
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-
-    def starting_point(self, job: Job) -> SavedModel | None:
-        last = read_model(max(saved)) if (saved := list(self.folder.glob("step-*"))) else None
-        if job.resume and last is None:
-            raise UserError("there is no checkpoint of these videos with these settings; leave out --resume")
-        if last and not job.resume and (step := last.description["step"]) < last.description["config"]["steps"]:
-            raise UserError(f"this training stopped at step {step}; add --resume, or delete {self.folder} to restart")
-        return last if job.resume else None
-
-    def keep(self, checkpoint: SavedModel) -> None:
-        name = f"step-{checkpoint.description['step']:09}"
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        with new_folder(self.folder / name) as staging:
-            checkpoint.write(staging)
-        for older in self.folder.iterdir():
-            if older.name != name:
-                shutil.rmtree(older)
+        return _Outcome(renderer.to_saved(), measure(renderer, self.footage), contact_sheet(renderer, self.footage))
 
 
 def train_renderer(job: Job, report: Callable[[str], None]) -> dict[str, Any]:
     weights = perceptual_weights().read_bytes()
     estimate_keypoints(job.videos, ray_session)
     footage = Footage.of(job.videos, job.config)
-    checkpoints = _Checkpoints(footage, job)
-    try:
-        lock = FileLock(f"{checkpoints.folder}.lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError("these videos are being trained on with these settings already; wait for that run") from None
-    data = _describe(job.videos, footage)
-    with lock:
-        start = checkpoints.starting_point(job)
-        with tracked_run(job.project, f"renderer of {data.title}", "renderer", data) as run:
+    checkpoints, data = Checkpoints(job.project, footage.fingerprint, job.config), _describe(job.videos, footage)
+    with checkpoints.locked():
+        start = checkpoints.starting_point(job.resume)
+        # A run registers one version, so a finished training that is extended gets a new run.
+        key = start.description["run_key"] if start and is_unfinished(start) else uuid4().hex
+        with tracked_run(job.project, f"renderer of {data.title}", "renderer", data, key) as run, ray_session():
             step = start.description["step"] if start else 0
-            run.log(params=job.config.model_dump() | {"frames": len(footage.poses)}, tags={"resumed_from_step": step})
-            with ray_session():
-                worker = ray.remote(_Worker).options(**_resources(job.cpus)).remote(footage, job.config, weights)
-                saved, scores, sheet = _drive(worker, start, job.config, checkpoints, run, report)
-            run.log({f"{method}_{name}": x for method, own in scores.items() for name, x in own.items()})
-            with TemporaryDirectory() as scratch:
-                sheet.save(picture := Path(scratch, "held-out.png"))
-                run.attach(picture)
-                saved.write(folder := Path(scratch, "renderer"))
-                aliases = {job.alias: lambda holder: _beats(scores, holder, footage)}
-                tags = {"videos": " ".join(footage.videos[:100])}
-                (claim,) = crown([Contender("renderer", folder, run, "held-out", aliases, tags)], data, job.project)
-    return claim | {"run": run.id, "resumed_from_step": step, "held_out": scores}
+            run.log(
+                params=job.config.model_dump(exclude=MAY_CHANGE),
+                tags={"steps": job.config.steps, "resumed_from_step": step},
+            )
+            with _worker(footage, job, weights) as worker:
+                if start:
+                    ray.get(worker.restore.remote(start))
+                report(f"Training from step {step} of {job.config.steps}")
+                for _ in range(step, job.config.steps, job.config.checkpoint_every):
+                    losses = ray.get(worker.advance.remote(job.config.checkpoint_every))
+                    checkpoint = ray.get(worker.checkpoint.remote())
+                    checkpoints.keep(checkpoint._replace(description=checkpoint.description | {"run_key": key}))
+                    run.log(losses, step=(done := checkpoint.description["step"]))
+                    report(
+                        f"Step {done} of {job.config.steps}: " + ", ".join(f"{k} {x:.3f}" for k, x in losses.items())
+                    )
+                outcome = ray.get(worker.conclude.remote())
+            claim = _register(outcome, footage, data, job, run)
+    return claim | {"run": run.id, "resumed_from_step": step, "held_out": outcome.scores}
 
 
 def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
@@ -117,30 +98,20 @@ def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
     )
 
 
-def _drive(
-    worker: Any,
-    start: SavedModel | None,
-    config: RendererConfig,
-    checkpoints: _Checkpoints,
-    run: Run,
-    report: Callable[[str], None],
-) -> tuple[SavedModel, Scores, Any]:
-    step = start.description["step"] if start else 0
+@contextmanager
+def _worker(footage: Footage, job: Job, weights: bytes) -> Iterator[Any]:
+    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus)).remote(footage, job.config, weights)
     try:
-        if start:
-            ray.get(worker.restore.remote(start))
-        report(f"Training from step {step} of {config.steps}")
-        while step < config.steps:
-            losses = ray.get(worker.advance.remote(config.checkpoint_every))
-            checkpoints.keep(checkpoint := ray.get(worker.checkpoint.remote()))
-            run.log(losses, step=(step := checkpoint.description["step"]))
-            report(f"Step {step} of {config.steps}: " + ", ".join(f"{name} {x:.3f}" for name, x in losses.items()))
-        return ray.get(worker.conclude.remote())
-    except UserError as error:  # Ray has put the worker's traceback into its text
-        raise UserError(str(getattr(error, "cause", error))) from None
+        yield worker
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, UserError):  # without the worker's traceback, which Ray puts into its text
+            raise error.cause from None
+        raise
     except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
-        remedy = "run again with --resume" if step else "lower batch, size or max_frames in a --config file"
-        raise UserError(f"the worker died after step {step}, perhaps for lack of memory; {remedy}") from None
+        raise UserError(
+            "the training's worker died; run again with --resume, or if it lacked memory, "
+            "lower batch, size or max_frames in a --config file"
+        ) from None
     finally:
         ray.kill(worker)
 
@@ -155,5 +126,16 @@ def _resources(cpus: int | None) -> dict[str, Any]:
     return {"num_cpus": cpus or min(max(most, 1), MAX_CPUS), "num_gpus": 1 if with_gpu else 0}
 
 
-def _beats(scores: Scores, holder: Renderer, footage: Footage) -> bool:
-    return scores["renderer"]["ssim"] > measure(holder, footage)["renderer"]["ssim"]
+def _register(outcome: _Outcome, footage: Footage, data: DataSetInfo, job: Job, run: Run) -> dict[str, Any]:
+    def beats(holder: Renderer) -> bool:
+        return outcome.scores["renderer"]["ssim"] > measure(holder, footage)["renderer"]["ssim"]
+
+    run.log({f"{method}_{name}": x for method, own in outcome.scores.items() for name, x in own.items()})
+    with TemporaryDirectory() as scratch:
+        outcome.sheet.save(picture := Path(scratch, "held-out.png"))
+        run.attach(picture)
+        outcome.renderer.write(folder := Path(scratch, "renderer"))
+        tags = {"videos": " ".join(footage.videos[:_VIDEOS_TAGGED])}
+        # A holder of another size cannot be scored on this footage, and its fingerprint says so.
+        (claim,) = crown([Contender("renderer", folder, run, "held-out", {job.alias: beats}, tags)], data, job.project)
+    return claim

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from common import actions, by_action, data_folder, load, row, seconds
+from engine import bench_engine
 from fit import ITERATIONS, hmmlearn_mixtures
 from kinetune import ActionRecognizer
 from kinetune.cluster.session import ray_session
@@ -19,11 +20,9 @@ from kinetune.datasets.sources import discover
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.settings import tracking_uri
 from kinetune.sweep.config import SizeSearch
-from kinetune.sweep.engine import Engine, Search
 from kinetune.sweep.prepare import prepare
-from kinetune.sweep.progress import show_progress
 from kinetune.sweep.recognition_trials import RecognitionTrials
-from kinetune.tracking.runs import sweep_run
+from kinetune.sweep.trials import Search
 
 
 def stock(groups: list[np.ndarray], folder: str) -> None:
@@ -50,12 +49,12 @@ def main(folder: str) -> None:
     train, _, _ = load("utd-mhad")
     model = ActionRecognizer().fit(train)
     groups = [np.array(group) for group in by_action([model.features(clip) for clip in train], actions(train))]
-    with ray_session(), show_progress() as progress:
+    with ray_session():
         store = prepare(discover(data_folder("utd-mhad")), Path(folder, "shards"))
         space = SizeSearch().over(RecognizerConfig(max_iter=ITERATIONS, tol=0), set())
         search = Search("size", space, RecognitionTrials(store.folder, (), False).fit, "elbo", SizeSearch().trials)
-        with sweep_run("bench", store.info) as run:
-            ours = seconds(lambda: Engine(run, Path(folder), 0, progress).search(search))
+        with bench_engine() as engine:
+            ours = seconds(lambda: engine.search(search)[0].get_run())
         theirs = seconds(lambda: stock(groups, folder))
     row(f"{SizeSearch().trials} sizes", f"stock {theirs:.0f} s", f"kinetune {ours:.1f} s", f"{theirs / ours:.0f}x")
 

@@ -5,7 +5,7 @@ import socket
 import sys
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,6 +22,7 @@ from websockets.sync.client import connect
 import browsing
 from commands import REPOSITORY, User
 from kinetune import ActionRecognizer
+from kinetune.cluster.haproxy import BUFFER_BYTES
 from kinetune.identity.config import JudgeConfig
 from kinetune.identity.judge import GaitJudge
 from kinetune.processes import free_port
@@ -62,7 +63,8 @@ def site(tmp_path_factory, recognizer, demo_clips):
         with pytest.MonkeyPatch.context() as patch:
             use_registry(site, patch)
             site.first = register(recognizer, "recognition")
-        eventually(lambda: served(site).get("replicas") == 2 and status(site, "/v1/transfer") == 404)
+        eventually(lambda: status(site, "/v1/recognize") == 422 and len(answering(site)) == 2)
+        eventually(lambda: len(samples(site, "kinetune_memory_bytes")) == 5)  # the front and four replicas
         yield site
 
 
@@ -97,12 +99,25 @@ def status(site, path):
         return site.http.post(path, json={}).status_code
 
 
+def samples(site, name, **labels):
+    with suppress(httpx.HTTPError):
+        families = text_string_to_metric_families(site.http.get("/metrics").raise_for_status().text)
+        return [s for each in families for s in each.samples if s.name == name and s.labels.items() >= labels.items()]
+    return []
+
+
+def answering(site):
+    """The recognisers that have had a request. /v1/models counts a new replica before HAProxy knows of it."""
+    return {each.labels["replica"] for each in samples(site, "kinetune_requests_total", route="/v1/recognize")}
+
+
 def streaming(site):
     return connect(f"ws://127.0.0.1:{site.port}/v1/recognize/stream", additional_headers=AUTHORISED, proxy=None)
 
 
 @contextmanager
-def unfinished_requests(site, path, count, size=9):
+def unfinished_requests(site, path, count, size=2 * BUFFER_BYTES):
+    """Shorter ones would wait in HAProxy, and never reach a replica."""
     head = f"POST {path} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {size}\r\n\r\n{{"
     with ExitStack() as stack:
         connections = [
@@ -203,14 +218,11 @@ def test_too_large_a_body_is_refused_before_it_is_sent(site):
 
 
 def test_overload_is_refused_and_counted(site):
-    def metric(name, **labels):
-        samples = [
-            s for family in text_string_to_metric_families(site.http.get("/metrics").text) for s in family.samples
-        ]
-        return sum(s.value for s in samples if s.name == name and s.labels.items() >= labels.items())
+    def refusals():
+        return sum(each.value for each in samples(site, "kinetune_requests_total", route="/v1/recognize", status="503"))
 
     with unfinished_requests(site, "/v1/recognize", 2 * MAX_OPEN["http"] + 20):
-        eventually(lambda: metric("kinetune_requests_total", route="/v1/recognize", status="503") == 20)
+        eventually(lambda: refusals() == 20)
         refused = recognize(site)
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
         assert status(site, "/v1/transfer") == 422
@@ -248,8 +260,10 @@ def test_the_page_from_a_sample_to_a_download(site, idpres, width):
 
 
 def test_the_page_takes_files_and_keeps_their_text_as_text(site, registry, demo_clips, tmp_path):
-    register(ActionRecognizer().fit(demo_clips, [browsing.MARKUP + clip.action for clip in demo_clips]), "recognition")
+    marked = ActionRecognizer().fit(demo_clips, [browsing.MARKUP + clip.action for clip in demo_clips])
+    version = register(marked, "recognition")
     try:
+        eventually(lambda: served(site)["version"] == version.number)
         with browsing.opened(site.url) as page:
             browsing.try_files(page, demo_clips, tmp_path)
     finally:
@@ -266,18 +280,24 @@ def test_without_mlflow_killed_replicas_come_back_and_only_requests_in_flight_fa
     site.mlflow.close()
     assert "MLflow does not answer" in eventually(lambda: served(site)["problem"])
     with traffic(site) as seen:
-        (front,), (victim, survivor) = replicas(site, "Front"), replicas(site, "recognition")
+        (front,), (victim, _) = replicas(site, "Front"), replicas(site, "recognition")
+        before = answering(site)
         front.kill()
         victim.kill()
-        eventually(
-            lambda: len(set(replicas(site, "recognition")) - {victim}) == 2 and served(site).get("replicas") == 2
-        )
-        answered = seen[200, 1]
-        eventually(lambda: seen[200, 1] > answered + 50)
+        eventually(lambda: len(now := answering(site)) == 2 and now != before)
     assert seen.total() - seen[200, 1] <= CLIENTS
-    survivor.kill()
-    eventually(lambda: status(site, "/v1/recognize") == 422)
-    assert recognize(site).json()["version"] == 1
+
+
+def test_a_short_request_that_a_dying_replica_took_is_answered_by_another(site):
+    """A killed process keeps its sockets open for some milliseconds. A stopped one does so for as long as we like."""
+    dying, _ = replicas(site, "recognition")
+    dying.suspend()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            (held,) = eventually(lambda: wait([pool.submit(recognize, site)], timeout=2).not_done)
+        finally:
+            dying.kill()
+        assert held.result().json()["version"] == 1
 
 
 def test_serve_run_starts_it_on_a_ray_of_its_own_even_while_mlflow_is_down(site):

@@ -10,6 +10,7 @@ from unittest.mock import patch
 from kinetune.processes import free_port
 
 HOST_VARIABLE = "KINETUNE_HAPROXY_HOST"
+BUFFER_BYTES = 2**17  # a clip then passes in one piece
 _FILES = {
     "CONFIG_FILE_LOC": "cfg",
     "SOCKET_PATH": "admin",
@@ -22,7 +23,10 @@ _SETTINGS = {
     "HTTP_PROXY_CALLBACK_IMPORT_PATH": "kinetune.cluster.serve_hooks.middlewares",
     "RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "HAPROXY_NBTHREAD": "1",  # one thread outruns a machine full of Python replicas
-    "HAPROXY_TUNE_BUFSIZE": str(2**17),  # a clip then passes in one piece
+    "HAPROXY_TUNE_BUFSIZE": str(BUFFER_BYTES),
+    # A killed replica's sockets take requests until its memory is freed. No request changes anything, so ask again.
+    "HAPROXY_RETRY_ON": "conn-failure empty-response",
+    "HAPROXY_RETRIES": "5",  # Serve gives a replica up after three refusals, and then holds the request for a new one
     "HAPROXY_METRICS_ENABLED": "0",  # a Python process would parse a log line for every request
     "HAPROXY_LOG_TARGET": "stderr local0 warning #",  # or that line goes to the syslog port; '#' cuts Ray's level off
     "HAPROXY_HEALTH_CHECK_RISE": "1",

@@ -8,8 +8,15 @@ from ray._common.network_utils import build_address, is_localhost
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from kinetune.cluster.haproxy import HOST_VARIABLE
-from kinetune.settings import LOOPBACK
+from kinetune.cluster.haproxy import BUFFER_BYTES, HOST_VARIABLE
+from kinetune.settings import LOOPBACK, STALL_SECONDS
+
+# HAProxy can send a request again only if it had all of it when it sent the first byte. Serve has no setting for this.
+_ROUTES = "    # Routes endpoint\n"
+_WAIT_FOR_SHORT_BODIES = f"""\
+    http-request wait-for-body time {STALL_SECONDS}s if {{ req.hdr(content-length) -m int le {BUFFER_BYTES} }}
+    http-error status 408 content-type application/json string '{{"detail": "the body took over {STALL_SECONDS} s"}}'
+"""
 
 
 def confine_haproxy() -> None:
@@ -20,11 +27,19 @@ def confine_haproxy() -> None:
         def __init__(self, http_options: Any, *arguments: Any, **keywords: Any) -> None:
             if (host := os.environ[HOST_VARIABLE]) != LOOPBACK:
                 http_options = http_options.model_copy(update={"host": host})
+            _wait_for_short_bodies()
             super().__init__(http_options, *arguments, **keywords)
 
     # Ray sends the class to its actor by value, together with these.
     vars(haproxy).update(haproxy_metrics_auth_required=lambda: True, start_metrics_wsgi_server=lambda *_, **__: None)
     controller.HAProxyManager = ray.remote(num_cpus=0)(ConfinedHAProxy)  # type: ignore[misc,assignment]
+
+
+def _wait_for_short_bodies() -> None:
+    """In HAProxy's actor."""
+    from ray.serve._private import haproxy
+
+    haproxy.HAPROXY_CONFIG_TEMPLATE = haproxy.HAPROXY_CONFIG_TEMPLATE.replace(_ROUTES, _WAIT_FOR_SHORT_BODIES + _ROUTES)
 
 
 def keep_replica_on_loopback() -> None:

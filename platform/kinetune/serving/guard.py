@@ -12,11 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kinetune.serving.access import check_access
 from kinetune.serving.metrics import Metrics
 from kinetune.serving.responses import overloaded, refusal
-from kinetune.settings import MAX_BODY_BYTES
+from kinetune.settings import MAX_BODY_BYTES, STALL_SECONDS
 
 MAX_OPEN = {"http": 128, "websocket": 64}  # in one replica
 MAX_HELD_BYTES = 4 * MAX_BODY_BYTES
-STALL_SECONDS = 30
 _CLIENT_LEFT = 499  # as proxies count it
 
 

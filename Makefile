@@ -1,15 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SERVERS := build/servers
 
-.PHONY: run test lint install bench bench-serving pins
+.PHONY: run test test-slow test-cluster lint install servers bench bench-serving pins
 
 # Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
 run: $(INSTALLED)
 	@$(BIN)/kinetune sweep $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m 'not slow and not cluster' $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow $(ARGS)
+
+# In a network of its own, which leads nowhere. Linux only.
+test-cluster: $(INSTALLED) servers
+	PATH="$$PATH:$(CURDIR)/$(SERVERS)/bin" unshare --net --map-root-user $(BIN)/pytest -m cluster tests/cluster $(ARGS)
+
+servers: $(SERVERS)/installed
+
+$(SERVERS)/installed:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(SERVERS)" --channel conda-forge \
+		seaweedfs=4.18 postgresql=18 etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34
+	@touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -38,7 +53,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kinetune needs Python 3.11 or newer; try make PYTHON=python3.12")'
 	@echo "Installing into .venv; the first time takes a few minutes"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/pip install --quiet --quiet --constraint constraints.txt --editable '.[cluster,dev]'
 	@touch $@
 
 # Pin what .venv holds now. Local builds such as +cpu are on no index, so their suffix goes.

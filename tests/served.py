@@ -50,8 +50,8 @@ class Damaged:
         read_model(folder)._replace(arrays={}).write(folder)
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE / 5
+def eventually(condition, seconds=PATIENCE / 5):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.1)

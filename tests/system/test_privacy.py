@@ -8,7 +8,7 @@ import pytest
 
 from commands import PATIENCE, REPOSITORY
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 UNSHARE = ["unshare", "--net", "--map-root-user"]
 
 

@@ -10,7 +10,7 @@ from commands import REPOSITORY, User
 from kinetune.datasets.demo import DemoSet
 from kinetune.processes import free_port
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 SUBMIT = [Path(sys.executable).with_name("ray"), "job", "submit"]
 
 

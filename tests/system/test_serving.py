@@ -33,7 +33,7 @@ from kinetune.settings import MAX_BODY_BYTES
 from kinetune.tracking.registry import Registry
 from served import KEY, Damaged, body, eventually, register
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 PROGRAMS = Path(sys.executable).parent
 AUTHORISED = {"Authorization": f"Bearer {KEY}"}
 CLIENTS = 4

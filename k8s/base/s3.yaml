@@ -44,13 +44,16 @@ spec:
           envFrom:
             - secretRef: {name: kinetune-s3}
           lifecycle:
+            # Makes the bucket, and turns off the removal of empty folders, which can take a file that is written at
+            # that moment with it (SeaweedFS issue 10779).
             postStart:
               exec:
                 command:
                   - sh
                   - -c
                   - |
-                    until echo s3.bucket.list | weed shell -master=127.0.0.1:9333 | grep -q kinetune; do
+                    until curl -fsS -X PUT -H 'Seaweed-X-Amz-Allow-Empty-Folders: true' \
+                      'http://127.0.0.1:8888/buckets/kinetune?tagging'; do
                       echo s3.bucket.create -name kinetune | weed shell -master=127.0.0.1:9333 || sleep 1
                     done
           ports: [{name: s3, containerPort: 8333}]

@@ -1,0 +1,8 @@
+checkpoint_seconds: 0
+recognition:
+  features: {trials: 4}
+  size: {trials: 2}
+transfer:
+  model: {width: 16, steps: 256}  # long enough to be caught at it
+  search: {trials: 2}
+  judge: {steps: 10, identities: 20}

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import duckdb
@@ -22,6 +23,7 @@ from kinetune.datasets.sources import discover
 from kinetune.datasets.store import ClipStore
 from kinetune.formats.files import write_file
 from kinetune.formats.locations import locate
+from kinetune.formats.storage import inside, read_bytes, write_bytes
 from kinetune.sweep.prepare import is_prepared, prepare
 from sample_files import kinect, save
 
@@ -143,6 +145,16 @@ def out(request, tmp_path):
 def test_a_store_is_a_data_set_too(data, out):
     prepare(discover(data), out)
     assert [clip.source for clip in read_clips(out)] == [clip.source for clip in read_clips(data)]
+
+
+def test_a_file_that_is_being_replaced_is_read_whole(out):
+    file, whole = inside(out, "record"), [b"x" * size + b"." for size in range(100)]
+    write_bytes(file, whole[0])
+    with ThreadPoolExecutor(1) as pool:
+        writes = [pool.submit(write_bytes, file, contents) for contents in whole]
+        while not writes[-1].done():
+            assert read_bytes(file) in whole
+    assert read_bytes(file) == whole[-1]
 
 
 def test_a_failed_run_leaves_the_old_set(data, out):

@@ -24,8 +24,12 @@ def read_bytes(file: Location) -> bytes:
     if not is_remote(file):
         return Path(file).read_bytes()
     filesystem, path = locate(file)
-    with filesystem.open_input_file(path) as source:
-        return source.read()
+    while True:
+        with filesystem.open_input_file(path) as source:
+            contents = source.read()
+        # pyarrow asks for the size and then for that many bytes, which cuts short a file that is replaced in between.
+        if len(contents) == filesystem.get_file_info(path).size:
+            return contents
 
 
 def write_bytes(file: Location, contents: bytes) -> None:

@@ -3,16 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SERVERS := build/servers
 
-.PHONY: run test test-slow test-cluster lint install servers bench bench-serving pins
+.PHONY: run test test-slow test-cluster lint install weights servers bench bench-serving pins
 
 # Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
 run: $(INSTALLED)
 	@$(BIN)/kinetune sweep $(ARGS)
 
-test: lint
+test: lint weights
 	$(BIN)/pytest -m 'not slow and not cluster' $(ARGS)
 
-test-slow: $(INSTALLED)
+test-slow: weights
 	$(BIN)/pytest -m slow $(ARGS)
 
 # In a network of its own, which leads nowhere. Linux only.
@@ -47,7 +47,11 @@ bench-serving: $(INSTALLED)
 	$(BIN)/kinetune sweep --data "$$KINETUNE_TEST_DATA/utd-mhad"
 	$(BIN)/python benchmarks/serving.py
 
-install: $(INSTALLED)
+install: $(INSTALLED) weights
+
+# Downloads only what is not there yet.
+weights: $(INSTALLED)
+	@$(BIN)/kinetune weights
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kinetune needs Python 3.11 or newer; try make PYTHON=python3.12")'

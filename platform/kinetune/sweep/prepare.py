@@ -1,9 +1,8 @@
 """Reading, cleaning and sharding a data set with Ray Data."""
 
-import logging
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -18,8 +17,7 @@ from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fing
 from kinetune.datasets.summary import Summary
 from kinetune.formats.locations import Location, as_location
 from kinetune.formats.storage import inside, lock, storage
-
-Session = Callable[[], AbstractContextManager[object]]
+from kinetune.sweep.keypoints import Session, estimate_keypoints, ray_data
 
 
 def default_folder(source: Source) -> Location:
@@ -28,6 +26,8 @@ def default_folder(source: Source) -> Location:
 
 def files_for_workers(source: Source) -> list[str]:
     """A few of those that other nodes will read. None, where the driver reads all."""
+    if videos := [entry.files[0].path for entry in source.entries if entry.is_video]:
+        return [videos[0], videos[-1]] if videos[1:] else []
     first, last = (entry.files[0].path for entry in (source.entries[0], source.entries[-1]))
     # The demo set is in the driver's own home.
     return [] if len(plan_shards(source.entries)) == 1 or Path(first).is_relative_to(demo_path()) else [first, last]
@@ -40,7 +40,7 @@ def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
 def prepare(source: Source, folder: PathLike[str] | str, session: Session = nullcontext) -> ClipStore:
     """The source's shards in `folder` (a path or `s3://...`), written unless they are there already.
 
-    More than one shard needs Ray: a running one, or the one that `session` starts.
+    More than one shard, or more than one new video, needs Ray: a running one, or the one that `session` starts.
     """
     location = as_location(folder)
     with lock(location):
@@ -57,8 +57,10 @@ def _holds(folder: Location, signature: str) -> bool:
 
 
 def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
+    estimate_keypoints(source.entries, session)
     groups = plan_shards(source.entries)
-    if not files_for_workers(source):
+    # Videos' keypoints are now in the driver's own cache.
+    if not files_for_workers(source) or any(entry.is_video for entry in source.entries):
         written = [write_shard(number, group, folder) for number, group in enumerate(groups)]
     else:
         with session():
@@ -85,13 +87,9 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
 
 def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
     """Workers write the shards themselves: only file names go out to them, and only counts come back."""
-    import ray.data  # slow to import, and a set of one shard does without
-
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # importing it turns on a running commentary
-
     # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
     jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]
-    for row in ray.data.from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
+    for row in ray_data().from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
         yield pickle.loads(row["written"])
 
 

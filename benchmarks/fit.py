@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from common import actions, by_action, load, row, seconds
 from kinetune import ActionRecognizer
-from kinetune.recognition.bank import action_model
+from kinetune.recognition.bank_fitting import action_model
 from kinetune.recognition.config import RecognizerConfig
 
 STATES, ITERATIONS = 8, 10

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from common import SETS, actions, by_action, load, model_folder, row
 from kinetune import ActionRecognizer, Clip, load_model
-from kinetune.recognition.bank import Bank
+from kinetune.recognition.bank_fitting import fit_bank
 from kinetune.recognition.calibration import calibration_error, familiarity
 from kinetune.skeleton.geometry import turn
 
@@ -21,7 +21,7 @@ def missing_features(model: ActionRecognizer, train: list[Clip], test: list[Clip
     rng = np.random.default_rng(0)
     seen, unseen = ([model.features(clip) for clip in clips] for clips in (train, test))
     seen, unseen = ([np.where(rng.random(x.shape) < share, np.nan, x) for x in each] for each in (seen, unseen))
-    bank = Bank.fit(by_action(seen, actions(train)), lambda sequence: [sequence], model.front_end_.config)
+    bank = fit_bank(by_action(seen, actions(train)), lambda sequence: [sequence], model.front_end_.config)
     return np.mean(model.classes_[[bank.best(sequence)[0] for sequence in unseen]] == actions(test))
 
 

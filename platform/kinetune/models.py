@@ -14,13 +14,13 @@ from kinetune.video import require_extra
 
 if TYPE_CHECKING:
     from kinetune.identity.judge import GaitJudge
-    from kinetune.recognition.recognizer import ActionRecognizer
+    from kinetune.recognition.trained import TrainedRecognizer
     from kinetune.rendering.renderer import Renderer
     from kinetune.transfer.base import TransferModel
 
 # By name, so that loading a recogniser does not import PyTorch.
 _CLASSES = {
-    "recognizer": "kinetune.recognition.recognizer:ActionRecognizer",
+    "recognizer": "kinetune.recognition.trained:TrainedRecognizer",
     **dict.fromkeys(TITLES, "kinetune.transfer.learned:LearnedModel"),
     "limb_scaling": "kinetune.transfer.limb_scaling:LimbScaling",
     "judge": "kinetune.identity.judge:GaitJudge",
@@ -28,12 +28,14 @@ _CLASSES = {
 }
 
 
-def load_model(folder: str | PathLike[str]) -> ActionRecognizer | TransferModel | GaitJudge | Renderer:
+def load_model(folder: str | PathLike[str]) -> TrainedRecognizer | TransferModel | GaitJudge | Renderer:
     """The model that `save` wrote to this folder."""
-    return build_model(read_model(as_location(folder)))
+    if (saved := read_model(as_location(folder))).kind == "recognizer":
+        return resolve_name("kinetune:ActionRecognizer").from_saved(saved)  # which can also be fitted and calibrated
+    return build_model(saved)
 
 
-def build_model(saved: SavedModel) -> ActionRecognizer | TransferModel | GaitJudge | Renderer:
+def build_model(saved: SavedModel) -> TrainedRecognizer | TransferModel | GaitJudge | Renderer:
     if saved.kind not in _CLASSES:
         raise UserError(f"unknown kind of model '{saved.kind}'; upgrade kinetune to load it")
     if saved.kind == "renderer":

@@ -15,7 +15,7 @@ from kinetune.skeleton.motion import to_window
 
 if TYPE_CHECKING:
     from kinetune.identity.judge import GaitJudge
-    from kinetune.recognition.recognizer import ActionRecognizer
+    from kinetune.recognition.trained import TrainedRecognizer
 
 RUNNERS_UP = 4
 
@@ -95,7 +95,7 @@ def answer(model: Any, body: Any) -> dict[str, Any]:
     return {key: _plain(value) for key, value in transfer_answer(source, result).items()}
 
 
-def recognition_answer(model: ActionRecognizer, clip: Clip) -> dict[str, Any]:
+def recognition_answer(model: TrainedRecognizer, clip: Clip) -> dict[str, Any]:
     (scores,) = model.action_scores([clip])
     probabilities = model.calibration_.probabilities(scores)
     best, *others = (

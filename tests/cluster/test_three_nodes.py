@@ -11,7 +11,6 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from kinetune.sweep.records import Record
 from pyarrow.fs import FileSelector, S3FileSystem
 
 from cluster.hosts import HOME
@@ -20,6 +19,7 @@ from cluster.pods import Pod, RayCluster
 from commands import PATIENCE
 from kinetune.datasets.demo import DemoSet
 from kinetune.datasets.shards import MAX_SHARD_ENTRIES
+from kinetune.sweep.records import Record
 from served import body, eventually
 
 pytestmark = pytest.mark.cluster

@@ -5,14 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
+from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID, FakeMultiNodeProvider
 
 from commands import QUICK, User
 from kinetune.datasets.demo import DemoSet
 from kinetune.processes import free_port
 from served import eventually
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 RAY = Path(sys.executable).with_name("ray")
 MEMORY = {"object_store_memory": 100 * 2**20}
 
@@ -23,20 +23,28 @@ def group(most, **resources):
 
 def test_a_cluster_with_no_workers_grows_for_a_sweep_and_refuses_what_it_never_could_run(tmp_path):
     user, port = User(tmp_path), free_port()
-    config = {
-        "cluster_name": "test",
-        "max_workers": 2,
-        "idle_timeout_minutes": 5,
-        "provider": {
-            "type": "fake_multinode",
-            "use_node_id_as_ip": True,
-            "disable_node_updaters": True,
-            "disable_launch_config_check": True,
-            "gcs_address": f"127.0.0.1:{port}",
-        },
-        "available_node_types": {"head": group(0, CPU=0), "cpu": group(1, CPU=1), "gpu": group(1, CPU=1, GPU=1)},
-        "head_node_type": "head",
-    }
+    config = (
+        {
+            "cluster_name": "test",
+            "max_workers": 2,
+            "idle_timeout_minutes": 5,
+            "provider": {
+                "type": "external",
+                "module": f"{FakeMultiNodeProvider.__module__}.FakeMultiNodeProvider",
+                "use_node_id_as_ip": True,
+                "disable_node_updaters": True,
+                "disable_launch_config_check": True,
+                "gcs_address": f"127.0.0.1:{port}",
+            },
+            "available_node_types": {"head": group(0, CPU=0), "cpu": group(1, CPU=1), "gpu": group(1, CPU=1, GPU=1)},
+            "head_node_type": "head",
+        }
+        | {
+            f"{kind}_commands": []
+            for kind in ("setup", "head_setup", "worker_setup", "initialization", "head_start_ray", "worker_start_ray")
+        }
+        | {"file_mounts": {}, "cluster_synced_files": []}
+    )
     # Under this name, the file also keeps Ray from asking which cloud it is on.
     (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
     (tmp_path / "wide.yaml").write_text("recognition: {cpus_per_trial: 3}")

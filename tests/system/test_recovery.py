@@ -13,7 +13,7 @@ from commands import KINETUNE, User
 from kinetune.datasets.demo import DemoSet
 from served import eventually
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 SETTINGS = {
     "reproducible": True,
     "reproducible_trials_at_once": 2,

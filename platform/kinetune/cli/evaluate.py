@@ -80,7 +80,8 @@ def evaluate(
 def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, Any]]:
     """The recogniser and the transfer models by title: from the folders, or failing those the project's registry."""
     from kinetune.models import build_model, load_model
-    from kinetune.tracking.registry import Registry, model_name
+    from kinetune.tracking.names import model_name
+    from kinetune.tracking.registry import Registry
     from kinetune.transfer.config import TITLES
 
     found = [load_model(folder) for folder in folders]

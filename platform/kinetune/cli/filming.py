@@ -49,7 +49,8 @@ class Filming:
         """Unless the user has chosen: a registered renderer that learned from one of these videos, if there is one."""
         from kinetune.datasets.sources import discover
         from kinetune.formats.video import content_digest
-        from kinetune.tracking.registry import Registry, model_name
+        from kinetune.tracking.names import model_name
+        from kinetune.tracking.registry import Registry
 
         if not self._is_open:
             return
@@ -82,7 +83,8 @@ class Filming:
         return _as_renderer(read_model(name), name) if is_folder else self._registered(name)
 
     def _registered(self, alias: str) -> "Renderer":
-        from kinetune.tracking.registry import Registry, model_name
+        from kinetune.tracking.names import model_name
+        from kinetune.tracking.registry import Registry
 
         registry, model = Registry(), model_name(self._project, "renderer")
         if (holder := registry.holder(model, alias)) is None:

@@ -11,6 +11,7 @@ from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
+from kinetune.tracking.names import model_name
 
 if TYPE_CHECKING:
     from kinetune.formats.options import ReadOptions
@@ -141,7 +142,7 @@ def promote(
 ) -> None:
     """Make a registered version the champion."""
     from kinetune.models import build_model
-    from kinetune.tracking.connection import check_name
+    from kinetune.tracking.names import check_name
     from kinetune.tracking.registry import Registry
 
     registry = Registry()
@@ -210,13 +211,16 @@ def _within(folder: str, name: str | None, clips: int) -> str:
 
 
 def _load(folder: Path | None, project: str, task: str, method: str) -> Any:
-    from kinetune.models import build_model, load_model
+    from kinetune.formats.locations import as_location
+    from kinetune.model_folder import read_model
+    from kinetune.models import build_model
+    from kinetune.tracking.embedded import local_champion
 
-    if folder is not None:
-        if not hasattr(model := load_model(folder), method):
+    if folder := folder or local_champion(model_name(project, task)):
+        if not hasattr(model := build_model(read_model(as_location(folder))), method):
             raise UserError(f"{folder}: holds a model of kind {model.kind}; pass a {task} model")
         return model
-    from kinetune.tracking.registry import Registry, model_name
+    from kinetune.tracking.registry import Registry
 
     registry = Registry()
     if (champion := registry.holder(model_name(project, task))) is None:

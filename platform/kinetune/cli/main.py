@@ -1,10 +1,12 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -30,7 +32,23 @@ for panel, commands in COMMANDS.items():
         app.command(rich_help_panel=panel)(command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"kinetune {version('kinetune')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # imports make a million objects, and collecting among them took a fifth of a command
     unwind_on_termination()
     if not os.environ.get("KINETUNE_DEBUG"):
         _silence_libraries()

@@ -1,22 +1,14 @@
 """One HMM per action, and one of motion in general that their scores are measured against."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from kinetune.model_folder import Arrays, nest, unnest
-from kinetune.recognition.cdhmm import CDHMM
-from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.posterior import ParameterPosterior
 from kinetune.recognition.scoring import Scorer
 from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.layouts import Floats
-
-Example = TypeVar("Example")
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # like the built-in map
-BACKGROUND_EXAMPLES = 200
 
 
 class Bank:
@@ -26,25 +18,6 @@ class Bank:
         # Features are of order 1, so single precision loses nothing that matters, and halves the time.
         self._scorer, self._background_scorer = Scorer(actions, np.float32), Scorer([background], np.float32)
         self._peak = max(posterior.peak() for posterior in (*actions, background))
-
-    @classmethod
-    def fit(
-        cls,
-        groups: Sequence[Sequence[Example]],
-        to_sequences: Callable[[Example], list[Floats]],
-        config: RecognizerConfig,
-        mapper: Mapper = map,
-        device: str | None = None,
-    ) -> Self:
-        """`groups` holds each action's examples. Only one action's features exist at a time in any one process."""
-        models = list(mapper(partial(_fit_one, to_sequences=to_sequences, config=config, device=device), groups))
-        share = -(-BACKGROUND_EXAMPLES // len(groups))
-        mixed = [example for group in groups for example in group[:: -(-len(group) // share)]]
-        simple = config.model_copy(update={"n_states": 1, "n_mixtures": 1, "max_lag": 1, "max_iter": 1})
-        longest = max(len(model.elbo_history_) for model in models)
-        histories = [np.pad(model.elbo_history_, (0, longest - len(model.elbo_history_)), "edge") for model in models]
-        background = _fit_one(mixed, to_sequences, simple)
-        return cls([model.posterior_ for model in models], background.posterior_, np.sum(histories, axis=0))
 
     def scores(self, sequence: Floats) -> Floats:
         """Per action, the log of how many times closer its model fits than the background's."""
@@ -76,24 +49,3 @@ class Bank:
         names = [*map(str, range(actions)), "background"]
         *posteriors, background = (ParameterPosterior.from_arrays(unnest(name, arrays)) for name in names)
         return cls(posteriors, background, arrays["elbo_history"])
-
-
-def action_model(config: RecognizerConfig, copies: float = 1) -> CDHMM:
-    """Features have mean 0 and a variance near 1, so all actions share one prior."""
-    shared = {"n_states", "n_mixtures", "max_lag", "max_iter", "tol", "init", "concentration", "prior_variance"}
-    # Copies of a clip are no new evidence, so the prior grows with them.
-    strength = config.variance_strength * copies
-    return CDHMM(
-        **config.model_dump(include=shared), variance_strength=strength, prior_mean=0, random_state=config.seed
-    )
-
-
-@one_thread
-def _fit_one(
-    examples: Sequence[Example],
-    to_sequences: Callable[[Example], list[Floats]],
-    config: RecognizerConfig,
-    device: str | None = None,
-) -> CDHMM:
-    sequences = [sequence for example in examples for sequence in to_sequences(example)]
-    return action_model(config, len(sequences) / len(examples)).set_params(device=device).fit(sequences)

@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from kinetune.errors import UserError
@@ -25,6 +24,7 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, scores: Floats, truth: NDArray[np.intp]) -> Self:
         """From clips of people whom the scoring models never saw."""
+        from scipy.optimize import minimize_scalar  # slow to import, and labelling does without
 
         def cost(log_temperature: float) -> float:
             right = softmax(scores / np.exp(log_temperature), axis=1)[np.arange(len(truth)), truth]

@@ -19,7 +19,7 @@ from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats
 
 if TYPE_CHECKING:
-    from kinetune.recognition.recognizer import ActionRecognizer
+    from kinetune.recognition.trained import TrainedRecognizer
 
 HOPS_PER_ACTION = 12
 WINDOW_LENGTHS = 8
@@ -46,7 +46,7 @@ class _Cover(NamedTuple):
 class Stream:
     """Takes constant time per frame, and keeps only the longest window's frames and the segments found."""
 
-    def __init__(self, recognizer: ActionRecognizer, layout: str, fps: float) -> None:
+    def __init__(self, recognizer: TrainedRecognizer, layout: str, fps: float) -> None:
         if not 0 < fps <= MAX_FPS:
             raise UserError(f"fps must be above 0 and at most {MAX_FPS}, not {fps}")
         self._recognizer, self._layout = recognizer, layout

@@ -12,7 +12,8 @@ from kinetune.model_folder import read_model
 from kinetune.serving.champions import TASKS, Champion, describe_error, load, maker_of
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import fail_fast
-from kinetune.tracking.registry import Registry, Version, model_name
+from kinetune.tracking.names import model_name
+from kinetune.tracking.registry import Registry, Version
 
 RETRY_SECONDS = 5  # a failure may have been the artifact store's, not the model's
 

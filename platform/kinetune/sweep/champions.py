@@ -9,8 +9,9 @@ from kinetune.errors import UserError
 from kinetune.formats.locations import Location
 from kinetune.models import build_model
 from kinetune.tracking.connection import store_lock
+from kinetune.tracking.names import model_name
 from kinetune.tracking.outages import TrackingUnavailable
-from kinetune.tracking.registry import Registry, Version, model_name
+from kinetune.tracking.registry import Registry, Version
 from kinetune.tracking.runs import Run
 
 

@@ -23,7 +23,8 @@ from kinetune.sweep.recognition_task import RecognitionTask
 from kinetune.sweep.task import Task
 from kinetune.sweep.transfer_task import TransferTask
 from kinetune.sweep.trials import use_threads
-from kinetune.tracking.connection import check_name, connect
+from kinetune.tracking.connection import connect
+from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import TrackingUnavailable
 from kinetune.tracking.runs import end_abandoned, sweep_run
 

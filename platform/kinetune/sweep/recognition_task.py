@@ -10,6 +10,7 @@ from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.inputs import common_layout
 from kinetune.recognition.insight import lag_probabilities
 from kinetune.recognition.recognizer import ActionRecognizer
+from kinetune.recognition.trained import TrainedRecognizer
 from kinetune.skeleton.layouts import BODY15
 from kinetune.sweep.campaign import Outcome
 from kinetune.sweep.champions import Contender
@@ -55,7 +56,7 @@ class RecognitionTask:
         (run := winner.get_run()).log(scores, tags={"winner": True})
         engine.run.log(scores | winner.metrics)
 
-        def beats(holder: ActionRecognizer) -> bool:
+        def beats(holder: TrainedRecognizer) -> bool:
             config = holder.front_end_.config
             if config == winner.config:
                 return False

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kinetune.datasets.splits import RecognitionSplit, split_for_recognition
 from kinetune.datasets.store import ClipStore
 from kinetune.formats.locations import Location
-from kinetune.recognition.bank import Mapper
+from kinetune.recognition.bank_fitting import Mapper
 from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.config import RecognizerConfig
 from kinetune.recognition.recognizer import ActionRecognizer

@@ -1,7 +1,6 @@
 """Opening the tracking store."""
 
 import os
-import re
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -31,9 +30,3 @@ def connect() -> MlflowClient:
         except MlflowException as error:
             raise UserError(f"cannot open MLflow ({error.message}); check MLFLOW_TRACKING_URI") from None
     return client
-
-
-def check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise UserError(f"'{name}' cannot be a name; use up to 100 letters, digits, '.', '_' and '-'")
-    return name

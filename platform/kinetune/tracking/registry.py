@@ -14,7 +14,8 @@ from kinetune.formats.locations import Location
 from kinetune.model_folder import SavedModel, read_model
 from kinetune.settings import tracking_uri
 from kinetune.tracking import pyfunc
-from kinetune.tracking.connection import check_name, connect, store_lock
+from kinetune.tracking.connection import connect, store_lock
+from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import patiently
 from kinetune.tracking.runs import Run
 
@@ -104,8 +105,3 @@ def _explained(problem: str) -> Iterator[None]:
         yield
     except MlflowException as error:
         raise UserError(f"{problem} ({error.message}); `kinetune ui` shows the registry") from None
-
-
-def model_name(project: str, task: str) -> str:
-    """`task` is "recognition", "transfer", "identity" or "renderer"."""
-    return f"{check_name(project)}-{task}"

@@ -14,7 +14,8 @@ from mlflow.exceptions import MlflowException
 
 from kinetune.errors import UserError
 from kinetune.settings import home, tracks_on_server
-from kinetune.tracking.connection import check_name, connect, store_lock
+from kinetune.tracking.connection import connect, store_lock
+from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import TrackingUnavailable, patiently, waiting_out_outages
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]

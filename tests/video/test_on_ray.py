@@ -44,6 +44,7 @@ def test_prepare_leaves_videos_to_actors_and_skips_a_damaged_one(cluster, kinetu
     np.testing.assert_array_equal(stored.joints, read_clips("data/b/tai-chi/3.mp4")[0].joints)
 
 
+@pytest.mark.slow
 def test_a_renderer_is_resumed_registered_used_and_served(cluster, kinetune, tmp_path, tai_chi, monkeypatch):
     user = User(tmp_path / "user")
     user.environment[FOLDER_VARIABLE] = str(weights_folder())

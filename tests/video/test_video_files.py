@@ -143,6 +143,8 @@ def test_videos_beside_their_keypoints_do_not_count_twice(tmp_path, demo_clips):
     source = discover(tmp_path)
     assert [entry.name for entry in source.entries] == ["a.npz", "b.npz"]
     assert "a.mp4, b.mp4" in source.notes[-1]
+    (tmp_path / "manifest.csv").write_text("path,person\n.,ana\n")
+    assert [entry.path.name for entry in discover(tmp_path).entries] == ["a.npz", "b.npz"]
 
 
 def test_mistakes_are_named(kinetune, tmp_path, dancer, monkeypatch):

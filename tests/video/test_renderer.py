@@ -11,10 +11,11 @@ from skimage import data
 from kinetune import load_model
 from kinetune.model_folder import read_model
 from kinetune.rendering.config import PRESETS, RendererConfig
-from kinetune.rendering.examples import draw_batch
+from kinetune.rendering.examples import Examples
 from kinetune.rendering.footage import Footage
 from kinetune.rendering.losses import PerceptualLoss, adaptive_weight
 from kinetune.rendering.network import as_tensor, build_discriminator, build_generator, skeleton_picture
+from kinetune.rendering.puppets import Puppeteer
 from kinetune.rendering.quality import measure
 from kinetune.rendering.renderer import Stage
 from kinetune.rendering.training import Trainer
@@ -31,13 +32,14 @@ def footage(demo_clips):
     poses = np.concatenate([STAGE.place(to_motion(clip).joints)[::4] for clip in demo_clips[:8:2]])
     held_out = np.arange(len(poses)) >= len(poses) - 12
     poses[held_out, :, 0] += 4
-    pictures = []
-    for pose in poses:
-        pen = ImageDraw.Draw(picture := Image.new("RGB", (128, 128), (20, 60, 120)))
-        for bone in np.hstack([pose, pose[BODY15.parents]]) * 4:
-            pen.line(bone.tolist(), "white", 7)
-        pictures.append(np.asarray(picture.reduce(4)))
-    return Footage(np.array(pictures), poses, np.zeros(len(poses), int), held_out, ("generated",))
+    return Footage(np.array(list(map(filmed, poses))), poses, np.zeros(len(poses), int), held_out, ("generated",))
+
+
+def filmed(pose):
+    pen = ImageDraw.Draw(picture := Image.new("RGB", (128, 128), (20, 60, 120)))
+    for bone in np.hstack([pose, pose[BODY15.parents]]) * 4:
+        pen.line(bone.tolist(), "white", 7)
+    return np.asarray(picture.reduce(4))
 
 
 def test_it_learns_to_draw_poses_that_it_never_saw(footage, weights, tmp_path):
@@ -67,11 +69,22 @@ def test_an_interrupted_training_ends_as_an_unbroken_one_and_sees_no_held_out_fr
 
 def test_augmentation_moves_the_skeleton_with_the_picture(footage):
     pictures = np.array([skeleton_picture(pose, footage.body_height(0), 32) for pose in footage.poses])
-    drawn, config = Footage(**vars(footage) | {"pictures": pictures}), TINY.model_copy(update={"batch": 16})
-    inputs, real = draw_batch(drawn, config, np.random.default_rng(0), torch.device("cpu"))
+    drawn, config = (
+        Footage(**vars(footage) | {"pictures": pictures}),
+        TINY.model_copy(update={"batch": 16, "puppets": 0}),
+    )
+    inputs, real = Examples(drawn, config, torch.device("cpu")).draw(np.random.default_rng(0))
     # Mirroring swaps the colours of left and right, so only the outlines compare.
     skeletons, frames = (each[:, :3].amax(dim=1) for each in (inputs, real))
     assert (skeletons - frames).abs().mean() < (skeletons - frames.roll(1, 2)).abs().mean() / 2
+
+
+def test_a_puppet_looks_like_the_person_filmed_in_its_pose(footage):
+    puppeteer, random = Puppeteer(footage, 0), np.random.default_rng(0)
+    for frame in range(0, 40, 8):
+        picture, pose = puppeteer.repose(frame, random)
+        truth = filmed(pose).astype(int)
+        assert np.abs(picture - truth).mean() < np.abs(footage.pictures[frame] - truth).mean() / 2
 
 
 def test_any_motion_is_put_on_the_stage(demo_clips):

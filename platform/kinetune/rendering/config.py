@@ -31,6 +31,7 @@ class RendererConfig(Schema):
     adversarial_weight: NonNegativeFloat = 0.1  # times the ratio of gradient norms
     adversarial_from: Share = 0.7  # of the steps
     augmentation: Annotated[float, Field(ge=0, le=2)] = 1
+    puppets: Share = 0.5  # of the examples, in which the limbs are turned
     held_out: Annotated[float, Field(gt=0, le=0.5)] = 0.2  # the end of each video
     max_frames: Annotated[int, Field(ge=20)] = 2000  # of all videos together, as they are kept in memory
     checkpoint_every: PositiveInt = 100
@@ -66,6 +67,7 @@ PRESETS = {
         adversarial_weight=0.8,
         adversarial_from=0.25,
         augmentation=0,
+        puppets=0,
         checkpoint_every=1000,
     ),
 }

@@ -8,29 +8,36 @@ from torch.nn import functional
 from kinetune.rendering.config import RendererConfig
 from kinetune.rendering.footage import Footage
 from kinetune.rendering.network import as_tensor, skeleton_picture
+from kinetune.rendering.puppets import Puppeteer
 from kinetune.skeleton.layouts import BODY15, Floats
 
 # At an augmentation of 1: the most by which axes are stretched and sheared, and the picture is shifted, in half sides.
 _DISTORTION, _SHIFT = 0.12, 0.1
 
 
-def draw_batch(
-    footage: Footage, config: RendererConfig, random: np.random.Generator, device: torch.device
-) -> tuple[Tensor, Tensor]:
-    """Inputs (batch, 6, size, size) and the frames that they should give. A reference is any frame of that video."""
-    frames = random.choice(np.flatnonzero(~footage.held_out), config.batch)
-    scenes = footage.scenes[frames]
-    references = [random.choice(footage.training(scene)) for scene in scenes]
-    pictures = torch.cat([as_tensor(footage.pictures[each], device) for each in (references, frames)], dim=1)
-    poses = footage.poses[frames]
-    if config.augmentation:
-        pictures, poses = _distorted(pictures, poses, config.augmentation, random)
-    skeletons = [
-        skeleton_picture(pose, footage.body_height(scene), config.size)
-        for pose, scene in zip(poses, scenes, strict=True)
-    ]
-    inputs = torch.cat([as_tensor(skeletons, device), pictures[:, :3]], dim=1)
-    return inputs.contiguous(memory_format=torch.channels_last), pictures[:, 3:]
+class Examples:
+    def __init__(self, footage: Footage, config: RendererConfig, device: torch.device) -> None:
+        self._footage, self._config, self._device = footage, config, device
+        scenes = range(footage.scenes.max() + 1)
+        self._heights = [footage.body_height(scene) for scene in scenes]
+        self._puppeteers = [Puppeteer(footage, scene) for scene in scenes if config.puppets]
+
+    def draw(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Inputs (batch, 6, size, size), and the frames that they should give. A reference is any of that video's."""
+        footage, config = self._footage, self._config
+        frames = random.choice(np.flatnonzero(~footage.held_out), config.batch)
+        scenes, wanted, poses = footage.scenes[frames], footage.pictures[frames], footage.poses[frames]
+        references = footage.pictures[[random.choice(footage.training(scene)) for scene in scenes]]
+        for row in np.flatnonzero(random.random(config.batch) < config.puppets):
+            wanted[row], poses[row] = self._puppeteers[scenes[row]].repose(frames[row], random)
+        pictures = torch.cat([as_tensor(each, self._device) for each in (references, wanted)], dim=1)
+        if config.augmentation:
+            pictures, poses = _distorted(pictures, poses, config.augmentation, random)
+        skeletons = [
+            skeleton_picture(pose, self._heights[scene], config.size) for pose, scene in zip(poses, scenes, strict=True)
+        ]
+        inputs = torch.cat([as_tensor(skeletons, self._device), pictures[:, :3]], dim=1)
+        return inputs.contiguous(memory_format=torch.channels_last), pictures[:, 3:]
 
 
 def _distorted(pictures: Tensor, poses: Floats, strength: float, random: np.random.Generator) -> tuple[Tensor, Floats]:

@@ -10,7 +10,7 @@ from kinetune.errors import UserError
 from kinetune.model_folder import Arrays, SavedModel, nest, unnest
 from kinetune.networks import best_device, export_weights, import_weights
 from kinetune.rendering.config import RendererConfig
-from kinetune.rendering.examples import draw_batch
+from kinetune.rendering.examples import Examples
 from kinetune.rendering.footage import Footage
 from kinetune.rendering.losses import PerceptualLoss, adaptive_weight, hinge_loss, pixel_loss
 from kinetune.rendering.network import build_discriminator, build_generator
@@ -33,6 +33,7 @@ class Trainer:
             name: torch.optim.Adam(network.parameters(), betas=(0.5, 0.9), foreach=True)
             for name, network in self._networks.items()
         }
+        self._examples = Examples(footage, config, self._device)
         self._perceptual = PerceptualLoss(perceptual_weights, self._device)
         self._used = np.zeros(config.codes, bool)  # since unused codes were last revived
 
@@ -65,7 +66,7 @@ class Trainer:
 
     def _take_step(self) -> dict[str, float]:
         config, random = self.config, np.random.default_rng([self.config.seed, self.step])
-        inputs, real = draw_batch(self.footage, config, random, self._device)
+        inputs, real = self._examples.draw(random)
         made, codebook = self._generate(inputs, random)
         l1 = pixel_loss(made, real, inputs[:, :3], config.focus)
         losses = {"l1": l1, "perceptual": self._perceptual(made, real), "codebook": codebook}

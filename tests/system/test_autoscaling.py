@@ -36,8 +36,12 @@ def test_a_cluster_with_no_workers_grows_for_a_sweep_and_refuses_what_it_never_c
                 "disable_launch_config_check": True,
                 "gcs_address": f"127.0.0.1:{port}",
             },
-            "available_node_types": {"head": group(0, CPU=0), "cpu": group(1, CPU=1), "gpu": group(1, CPU=1, GPU=1)},
-            "head_node_type": "head",
+            "available_node_types": {
+                "ray.head.default": group(0, CPU=0),
+                "cpu": group(1, CPU=1),
+                "gpu": group(1, CPU=1, GPU=1),
+            },
+            "head_node_type": "ray.head.default",
         }
         | {
             f"{kind}_commands": []

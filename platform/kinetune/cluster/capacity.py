@@ -52,6 +52,7 @@ def can_meet(request: Request, tell: Callable[[str], None]) -> bool:
     try:
         while not slots(request):
             if _is_infeasible(group):
+                tell(f"The cluster can add no node with {request}")
                 return False
             if (waited := time.monotonic() - start) > NODE_PATIENCE:
                 raise UserError(f"no node with {request} came up in {NODE_PATIENCE // 60} minutes; see `ray status`")

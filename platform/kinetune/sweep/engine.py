@@ -33,7 +33,7 @@ class Engine:
         self.run, self.config, self.progress, self.scratch, self._journal = run, config, progress, scratch, journal
         self._dispatcher = Dispatcher(config.checkpoint_seconds)
         self._mirror = Mirror(run, self._dispatcher.end)
-        self._granted = cache(self._grant)
+        self.grant = cache(self._grant)
 
     def search(self, search: Search) -> list[Outcome]:
         """The trials that ran to their end, best first."""
@@ -41,7 +41,7 @@ class Engine:
 
     def start(self, search: Search) -> Future[list[Outcome]]:
         """A search that an earlier sitting began goes on where it was."""
-        config, search = self.config, replace(search, request=self._granted(search.request))
+        config, search = self.config, replace(search, request=self.grant(search.request))
         lag = config.reproducible_trials_at_once if config.reproducible else None
         planner = Planner(search.space, search.metric, search.trials, config.seed, lag)
         deadline = 60 * config.minutes * search.until if config.minutes else math.inf

@@ -56,6 +56,9 @@ def run_sweep(
                 run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
                 _attach(engine, "data.json", summary["data"])
                 _attach(engine, "config.json", config.model_dump(mode="json", exclude_none=True))
+                # Before any trial runs: an autoscaler also declines what other demands leave no room for.
+                for task in tasks.values():
+                    engine.grant(task.request)
                 results = engine.together({task_name: task.run for task_name, task in tasks.items()})
                 summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
                 progress.note("Registering the winners")

@@ -33,7 +33,7 @@ class RecognitionTask:
         self._model, self._notes = config.model, []
         frames_per_action = config.model.frames * len(split.train) / len({clips[n].action for n in split.train})
         large = frames_per_action >= config.gpu_from_frames and config.cpus_per_trial == 1
-        self._request = Request(gpus=config.gpus_per_trial if large else 0, helpers=config.cpus_per_trial - 1)
+        self.request = Request(gpus=config.gpus_per_trial if large else 0, helpers=config.cpus_per_trial - 1)
         # Settled here, from all clips, so that no fold's model meets a clip that it cannot take.
         if len({clip.axes for clip in clips}) > 1 and not self._model.project_2d:
             self._model = self._model.model_copy(update={"project_2d": True})
@@ -78,9 +78,9 @@ class RecognitionTask:
         model, features, size = self._model, self._config.features, self._config.size
         fixed, trials = model.model_fields_set, self._trials
         space, budget = features.over(model, fixed), features.budget(engine.config)
-        first = Search("recognition features", space, trials.validate, CHOSEN_BY, budget, self._request, FEATURES_TIME)
+        first = Search("recognition features", space, trials.validate, CHOSEN_BY, budget, self.request, FEATURES_TIME)
         space = size.over(engine.search(first)[0].config, fixed)
-        return engine.search(Search("recognition size", space, trials.fit, "elbo", size.trials, self._request))[0]
+        return engine.search(Search("recognition size", space, trials.fit, "elbo", size.trials, self.request))[0]
 
     def _test(self, model: ActionRecognizer, engine: Engine) -> dict[str, float]:
         confusions, lags = engine.scratch / "confusion_matrix.png", engine.scratch / "lag_posteriors.png"

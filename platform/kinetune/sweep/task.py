@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
+from kinetune.cluster.capacity import Request
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.engine import Engine
 
@@ -12,5 +13,7 @@ class Result(NamedTuple):
 
 
 class Task(Protocol):
+    request: Request  # of each trial
+
     def run(self, engine: Engine) -> Result:
         """Searches and chooses on validation people, then scores the choice once on test people."""

@@ -48,11 +48,11 @@ class TransferTask:
         self._split, self._test = data.split, Protocol.of(data.test, data.validation)
         self._notes = data.notes
         self._judge = judge_folder(cache, config.judge)
-        self._request = Request(config.cpus_per_trial, config.gpus_per_trial)
+        self.request = Request(config.cpus_per_trial, config.gpus_per_trial)
 
     def run(self, engine: Engine) -> Result:
         judge_reused, one_judge = holds_model(self._judge), Space(self._config.judge, {})
-        (judge,) = engine.search(Search("judge", one_judge, self._trials.train_judge, "rank1_raw", 1, self._request))
+        (judge,) = engine.search(Search("judge", one_judge, self._trials.train_judge, "rank1_raw", 1, self.request))
         searches = {entrant.model.kind: self._start(engine, entrant) for entrant in self._config.entrants}
         trained: dict[str, list[Outcome]] = {kind: search.result() for kind, search in searches.items()}
         entries = {LimbScaling.kind: [self._baseline(engine)]} | trained
@@ -89,7 +89,7 @@ class TransferTask:
     def _start(self, engine: Engine, entrant: Entrant) -> Future[list[Outcome]]:
         name = "transfer" if entrant is self._config else f"transfer {entrant.model.kind}"
         trials = entrant.search.budget(engine.config)
-        return engine.start(Search(name, entrant.space(), self._trials.train, "merit", trials, self._request))
+        return engine.start(Search(name, entrant.space(), self._trials.train, "merit", trials, self.request))
 
     def _report(self, engine: Engine, best: dict[str, Outcome], winner: str | None) -> dict[str, Any]:
         """The test people's one turn."""

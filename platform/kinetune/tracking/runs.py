@@ -17,6 +17,7 @@ from kinetune.settings import home, tracks_on_server
 from kinetune.tracking.connection import connect, store_lock
 from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import TrackingUnavailable, patiently, waiting_out_outages
+from kinetune.tracking.views import view_tags
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 Point = tuple[str, int, float]  # metric, step, value
@@ -163,7 +164,9 @@ def _experiment(client: MlflowClient, name: str) -> str:
             return experiment.experiment_id
         # Left to itself, a database store keeps artifacts under the current folder, which a Ray job does not outlive.
         artifacts = None if tracks_on_server() else (home() / "artifacts" / name).as_uri()
-        return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+        return client.create_experiment(
+            name, artifacts, {"mlflow.experimentKind": "custom_model_development"} | view_tags()
+        )
 
     with store_lock():
         return patiently(find_or_create)

@@ -12,6 +12,7 @@ from kinetune.errors import UserError
 from kinetune.processes import ending_children, require_free_port
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import connect
+from kinetune.tracking.views import VIEWS
 
 
 @contextmanager
@@ -32,11 +33,15 @@ def ui_server(port: int) -> Iterator[subprocess.Popen[bytes]]:
         yield server
 
 
-def run_pages(port: int) -> dict[str, str]:
-    """Each experiment's table of runs. Without the query, MLflow opens on its pages for language models."""
-    experiments = [found for found in connect().search_experiments() if found.name != "Default"]
-    base, query = f"http://127.0.0.1:{port}/#/experiments", "?workflowType=machine_learning"
-    return {found.name: f"{base}/{found.experiment_id}/runs{query}" for found in experiments}
+def run_pages(port: int) -> dict[str, dict[str, str]]:
+    """Each experiment's pages, by title. Without the query, MLflow opens on its pages for language models."""
+    pages = {}
+    for found in connect().search_experiments():
+        if found.name != "Default":
+            runs = f"http://127.0.0.1:{port}/#/experiments/{found.experiment_id}/runs?workflowType=machine_learning"
+            views = {view.title: f"{runs}&viewStateShareKey={key}" for key, view in VIEWS.items()}
+            pages[found.name] = {"Sweeps, with their plots": runs} | views
+    return pages
 
 
 def _answers(port: int) -> bool:

@@ -1,6 +1,7 @@
 """From a folder to answers over HTTP, through real Ray, MLflow and Serve."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -10,7 +11,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
+from playwright.sync_api import expect
 
+import browsing
 from commands import QUICK, User
 from kinetune import read_clips
 from kinetune.datasets.demo import DemoSet
@@ -70,6 +73,35 @@ def test_mlflow_has_one_parent_and_a_child_per_trial(user):
     assert Image.open(client.download_artifacts(parent, "transfer.gif")).n_frames == 64
     assert Image.open(client.download_artifacts(parent, "confusion_matrix.png")).format == "PNG"
     assert Image.open(client.download_artifacts(parent, "lag_posteriors.png")).format == "PNG"
+
+
+@pytest.mark.slow
+def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champions(user):
+    runs = {run.info.run_name: run for run in user.runs()}
+    with user.running("ui", "--port", free_port()), browsing.browser() as page:
+        links = dict(re.findall(r"^ *(.+): (http\S+)$", (user.folder / "ui.log").read_text(), re.MULTILINE))
+        page.set_viewport_size({"width": 1800, "height": 1000})
+        for title, metric, trials in [("Recognition sizes by ELBO", "elbo", 2), ("Transfer trials by ID-Score", "id_score", 4)]:
+            page.goto("about:blank")
+            page.goto(links[title])
+            names = page.get_by_role("link", name=re.compile(r"^(transfer \d|limb scaling|recognition size \d)$"))
+            expect(page.get_by_text(f"{trials} matching runs")).to_be_visible()
+            expect(page.get_by_role("columnheader", name=metric)).to_be_visible()
+            expect(names).to_have_count(trials)
+            shown = sorted(names.all(), key=lambda link: link.bounding_box()["y"])
+            scores = [runs[link.inner_text()].data.metrics[metric] for link in shown]
+            assert scores == sorted(scores, reverse=True)
+        page.locator(".ag-header-select-all:visible input").check()
+        page.get_by_role("button", name="Compare", exact=True).click()
+        expect(page.get_by_text("Comparing 4 Runs").first).to_be_visible()
+
+        page.goto("about:blank")
+        page.goto(links["Sweeps, with their plots"])
+        page.get_by_role("link", name="sweep of dances").click()
+        page.get_by_role("tab", name="Artifacts").click()
+        expect(page.get_by_text("confusion_matrix.png").first).to_be_visible()
+        page.goto(links["The champions"])
+        expect(page.get_by_text("champion")).to_have_count(3)
 
 
 def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):

@@ -67,7 +67,7 @@ def ui(port: Port = 5000) -> None:
             out.print(printable(experiment), style="bold")
             for title, page in pages.items():
                 out.print(f"  {title}: {page}")
-        out.print(f"The champions: http://127.0.0.1:{port}/#/models?workflowType=machine_learning")
+        out.print(f"The champions: http://127.0.0.1:{port}/#/models")
         out.print(f"The MLflow UI is at http://127.0.0.1:{port} (Ctrl-C stops it)")
         server.wait()
     raise UserError(f"the MLflow server stopped; {home() / 'ui.log'} says why")

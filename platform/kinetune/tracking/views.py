@@ -46,7 +46,7 @@ def view_tags() -> dict[str, str]:
 
 
 def _saved(view: View) -> dict[str, object]:
-    kinds = {"metrics": view.metrics, "params": view.params, "tags": view.tags, "attributes": ("Models",)}
+    kinds = {"metrics": view.metrics, "params": view.params, "tags": view.tags}
     columns = [f"{kind}.`{name}`" for kind, names in kinds.items() for name in names]
     state = {"searchFilter": view.query, "orderByKey": columns[0], "orderByAsc": False, "selectedColumns": columns}
     return {"name": view.title, "createdAt": 0, "state": json.dumps(state)}

@@ -14,13 +14,12 @@ from kinetune.datasets.entries import Entry, Recording, Segment
 from kinetune.datasets.folders import label_by_folders
 from kinetune.datasets.listing import STORE_INFO_FILE, list_folder, tidy, title_of
 from kinetune.datasets.manifest import is_manifest, lists_recordings, read_manifest
-from kinetune.datasets.recordings import find_recordings, recordings_in_archive, recordings_on_disk
+from kinetune.datasets.recordings import find_commoner_kind, recordings_in_archive, recordings_on_disk
 from kinetune.errors import UserError
 from kinetune.formats.file import File
 from kinetune.formats.files import READERS, REFUSALS
 from kinetune.formats.locations import Location, as_location
 from kinetune.formats.options import ReadOptions
-from kinetune.video import is_video
 from kinetune.weights import POSE_VARIABLE
 
 # A folder with this file holds generated people, and every report says so.
@@ -98,7 +97,7 @@ def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown:
         if len(exact or manifests) > 1:
             raise UserError(f"{shown}: has several manifests ({', '.join(manifests)}); pass the one to use")
         return _from_manifest(root, files[(exact or manifests)[0]], files, options)
-    recordings, other_kind = _one_kind(find_recordings(files))
+    recordings, other_kind = find_commoner_kind(files)
     if not recordings:
         for name, file in files.items():
             if file.suffix in REFUSALS:
@@ -116,15 +115,6 @@ def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown:
     notes += _left_out([name for name, file in files.items() if file.suffix in REFUSALS], "kinetune cannot open")
     notes += _left_out(other_kind, "may repeat the others (a manifest.csv can list both videos and keypoints)")
     return Source(tidy(root.name), entries, generated, notes=tuple(notes))
-
-
-def _one_kind(recordings: dict[str, Recording]) -> tuple[dict[str, Recording], list[str]]:
-    """Videos often lie beside their own keypoints, and one take must not count twice. The commoner kind is kept."""
-    videos: dict[str, Recording] = {
-        name: each for name, each in recordings.items() if is_video(name) and isinstance(each, File)
-    }
-    keypoints = {name: each for name, each in recordings.items() if name not in videos}
-    return (videos, list(keypoints)) if len(videos) > len(keypoints) else (keypoints, list(videos))
 
 
 def _by_folders(recordings: Mapping[str, Recording], options: ReadOptions) -> tuple[list[Entry], list[str]]:

@@ -5,6 +5,7 @@ They run on LiteRT, since MediaPipe's own Python package reports its use to Goog
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -23,6 +24,7 @@ _JOINTS = len(MEDIAPIPE33.joints)
 _LANDMARKS = 39  # the joints, the two points that frame the body, and four on the hands
 _MARGIN = 1.25
 _HEATMAP_REACH = 3
+_GREETING_LOCK = threading.Lock()  # or two threads could leave standard error closed
 # The detector's guesses start from the cells of three grids, several from each cell.
 _ANCHORS = np.concatenate(
     [
@@ -96,7 +98,7 @@ class BlazePose:
 
 class _Network:
     def __init__(self, content: bytes) -> None:
-        with _without_greeting():
+        with _GREETING_LOCK, _without_greeting():
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
         (self._input,), self._outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()

@@ -68,7 +68,7 @@ class SizeSearch(SearchConfig):
 
 
 class TransferSearch(SearchConfig):
-    trials: int = Field(default=6, ge=1)
+    trials: int = Field(default=8, ge=1)
     space: dict[str, Dimension] = Field(default={}, description="Left out, it is the one that suits the model's kind.")
 
 

@@ -11,7 +11,7 @@ from kinetune.sweep.records import Record
 from kinetune.sweep.space import Point, Space
 
 RANDOM_TRIALS = 5  # before Optuna's model has anything to go by
-KEPT = 1 / 2  # of the trials that reach a rung
+KEPT = 1 / 3  # of the trials that reach a rung
 LARGEST_GRID = 64  # that a search without a trial budget enumerates
 REDRAWS = 8  # at random, of a point that was tried already
 _STATES = {"finished": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}

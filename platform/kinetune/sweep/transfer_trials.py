@@ -30,8 +30,8 @@ from kinetune.transfer.training import Trainer
 
 # Moments in a training at which its losses are noted and a checkpoint can be taken.
 MARKS = 32
-# Shares of its training at which a trial is scored, and stopped if it is in the worse half.
-RUNGS = (0.25, 0.5, 1.0)
+# Shares of its training at which a trial is scored, and stopped unless it is among the best.
+RUNGS = (0.125, 0.5, 1.0)
 # Enough to tell a poor trial from a good one. Only a finished trial is scored on all, and can win.
 EARLY_PROBES = 40
 

@@ -89,7 +89,7 @@ def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champ
             page.goto(links[title])
             names = page.get_by_role("link", name=re.compile(r"^(transfer \d|limb scaling|recognition size \d)$"))
             expect(page.get_by_text(f"{trials} matching runs")).to_be_visible()
-            expect(page.get_by_role("columnheader", name=metric)).to_be_visible()
+            expect(page.get_by_role("columnheader", name=metric).first).to_be_visible()
             expect(names).to_have_count(trials)
             shown = sorted(names.all(), key=lambda link: link.bounding_box()["y"])
             scores = [runs[link.inner_text()].data.metrics[metric] for link in shown]

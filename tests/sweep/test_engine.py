@@ -1,11 +1,13 @@
 """The search engine on real Ray, with trials whose results are known."""
 
+import gc
 import os
 import signal
 import time
 
 import pytest
 import ray
+from ray.tune.experiment import Trial
 
 from kinetune import ActionRecognizer, UserError
 from kinetune.cluster.capacity import Request, slots
@@ -160,6 +162,17 @@ def test_time_that_is_up_allows_one_trial_and_a_closed_search_takes_no_more():
     for minutes in (1e-6, 5):
         with sitting(minutes=minutes) as engine:
             assert len(engine.search(Search("timed", RANGE, trial, "merit", None))) == 1
+
+
+def test_the_driver_lets_go_of_trials_that_have_ended():
+    def trial(config, checkpoint):
+        yield Report({"merit": config.paired_weight})
+
+    with sitting() as engine:
+        assert len(engine.search(Search("many", RANGE, trial, "merit", 40))) == 40
+        gc.collect()
+        kept = [each for each in gc.get_objects() if type(each) is Trial and each.config["job"].search.name == "many"]
+        assert len(kept) < 10
 
 
 def test_actions_fitted_across_the_cluster_give_the_same_model(demo_clips):

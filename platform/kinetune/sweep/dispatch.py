@@ -10,6 +10,7 @@ from typing import Any
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -62,6 +63,7 @@ class Dispatcher(Searcher):
                     reuse_actors=True,  # a fresh process costs seconds of imports
                     storage_path=unused,
                     trial_dirname_creator=lambda _: "trial",
+                    callbacks=[_NoCommentary()],
                     verbose=0,
                 )
         except BaseException as error:
@@ -140,6 +142,15 @@ def _slots(request: Request, second: int) -> int:
 @lru_cache(maxsize=1)
 def _free_gpus(second: int) -> float:
     return ray.available_resources().get("GPU", 0)
+
+
+class _NoCommentary(TrialProgressCallback):
+    """In place of Tune's own, which remembers every trial even when it prints nothing."""
+
+    def on_trial_result(self, *arguments: Any, **keywords: Any) -> None:
+        pass
+
+    on_trial_complete = on_trial_error = on_trial_result
 
 
 class _Listener(FIFOScheduler):

@@ -48,6 +48,10 @@ class Worker(tune.Trainable):
         self._records = _run(new_config["job"])
         return True
 
+    def get_auto_filled_metrics(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+        """Tune would send the whole job back with every result."""
+        return super().get_auto_filled_metrics(*arguments, **keywords) | {"config": {}}
+
     def step(self) -> dict[str, Any]:
         try:
             return {"record": next(self._records)}

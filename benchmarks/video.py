@@ -29,7 +29,7 @@ import filming
 
 FPS = 30
 NTU = "S001C001P001R001A001"
-# Settings were chosen on the first 240 frames of the first, and on nothing of the second.
+# Nothing was chosen on the held-out frames of the second. docs/video.md says what was on those of the first.
 LEARNED = ("ta_chi.mp4", "cam01.mp4")
 RESULTS = Path(__file__).parents[1] / "build" / "video"
 

@@ -138,12 +138,12 @@ def test_align_finds_where_each_video_joins_the_music(kinetune, tmp_path):
 
 def test_videos_beside_their_keypoints_do_not_count_twice(tmp_path, demo_clips):
     for name in "ab":
-        write_file(demo_clips[0], tmp_path / f"{name}.npz")
-        filming.write(tmp_path / f"{name}.mp4", filming.greys(2))
-    source = discover(tmp_path)
+        write_file(demo_clips[0], tmp_path / f"ana/{name}.npz")
+        filming.write(tmp_path / f"ana/{name}.mp4", filming.greys(2))
+    source = discover(tmp_path / "ana")
     assert [entry.name for entry in source.entries] == ["a.npz", "b.npz"]
     assert "a.mp4, b.mp4" in source.notes[-1]
-    (tmp_path / "manifest.csv").write_text("path,person\n.,ana\n")
+    (tmp_path / "manifest.csv").write_text("path,person\nana,ana\n")
     assert [entry.path.name for entry in discover(tmp_path).entries] == ["a.npz", "b.npz"]
 
 

@@ -102,7 +102,6 @@ class Host:
         """The cable goes first, so that no peer is told."""
         if self._keeper.poll() is None:
             ip(f"link delete {self._link}")
-            self._first.kill()
             self._keeper.communicate(timeout=PATIENCE)
             for process in self._started:
                 process.wait(PATIENCE)

@@ -5,14 +5,14 @@ One sweep serves most tests. While it trains, the GPU worker loses power and the
 
 import json
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
-from kinetune.sweep.records import Record
-from pyarrow.fs import FileSelector, S3FileSystem
+from pyarrow.fs import FileSelector
 
 from cluster.hosts import HOME
 from cluster.manifests import Manifests, secrets
@@ -20,6 +20,8 @@ from cluster.pods import Pod, RayCluster
 from commands import PATIENCE
 from kinetune.datasets.demo import DemoSet
 from kinetune.datasets.shards import MAX_SHARD_ENTRIES
+from kinetune.formats.locations import locate
+from kinetune.sweep.records import Records
 from served import body, eventually
 
 pytestmark = pytest.mark.cluster
@@ -44,15 +46,10 @@ def lab(network):
     cpu, gpu = ray.add_worker("cpu"), ray.add_worker("gpu")
     ray.wait_for_nodes()
     mlflow.ready()
-    bucket = S3FileSystem(
-        access_key=keys["AWS_ACCESS_KEY_ID"],
-        secret_key=keys["AWS_SECRET_ACCESS_KEY"],
-        endpoint_override=f"http://{s3.address}:8333",
-        region="us-east-1",
-    )
-    return SimpleNamespace(
-        manifests=manifests, s3=s3, postgres=postgres, mlflow=mlflow, ray=ray, cpu=cpu, gpu=gpu, bucket=bucket
-    )
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (keys | {"AWS_ENDPOINT_URL": f"http://{s3.address}:8333"}).items():
+            patch.setenv(name, value)
+        yield SimpleNamespace(manifests=manifests, s3=s3, postgres=postgres, mlflow=mlflow, ray=ray, cpu=cpu, gpu=gpu)
 
 
 def upload(laptop, keys):
@@ -69,35 +66,37 @@ def sweep(lab):
 
     def records_once(condition):
         def look():
+            time.sleep(0.3)  # reading every record competes with the trials for two cores
             assert job.poll() is None, submitter.log.read_text()
-            return condition(found := records(lab)) and found
+            return condition(found := records()) and found
 
         return eventually(look, PATIENCE)
 
     records_once(training)
     lab.gpu.host.power_off()
     lab.mlflow.kill()
-    before = records(lab)
+    before = records()
     successor = lab.ray.add_worker("gpu")  # as KubeRay would
     during = records_once(lambda found: all(found[name].state != "open" for name in training(before)))
     lab.mlflow.start().ready()
     assert job.wait(PATIENCE) == 0, submitter.log.read_text()
-    return SimpleNamespace(before=before, during=during, successor=successor, runs=runs(lab))
+    log = submitter.log.read_text()
+    return SimpleNamespace(before=before, during=during, successor=successor, runs=runs(lab), log=log)
 
 
-def files(lab, prefix):
-    found = lab.bucket.get_file_info(FileSelector(f"kinetune/{prefix}", recursive=True, allow_not_found=True))
+def files(prefix):
+    bucket, path = locate(f"s3://kinetune/{prefix}")
+    found = bucket.get_file_info(FileSelector(path, recursive=True, allow_not_found=True))
     return [Path(each.path) for each in found if each.is_file]
 
 
-def records(lab):
+def records():
     """By the name of the trial's MLflow run."""
-    found = {}
-    for file in files(lab, "storage/sweeps"):
-        if file.suffix == ".json" and file.stem.isdigit():
-            with lab.bucket.open_input_stream(str(file)) as stream:
-                found[f"{file.parent.name.replace('-', ' ')} {file.stem}"] = Record.model_validate_json(stream.read())
-    return found
+    return {
+        f"{file.parent.name.replace('-', ' ')} {file.stem}": Records(f"s3://{file.parent}").read(int(file.stem))
+        for file in files("storage/sweeps")
+        if file.suffix == ".json" and file.stem.isdigit()
+    }
 
 
 def training(records):
@@ -168,8 +167,10 @@ def test_networks_train_on_the_gpu_worker_and_recognisers_on_cpus(lab, sweep):
 
 
 def test_training_goes_on_from_its_checkpoint_on_another_node_while_mlflow_is_down(lab, sweep):
-    assert training(sweep.before)
-    for name in training(sweep.before):
+    # The driver may have been about to stop one of them for its score.
+    interrupted = [name for name in training(sweep.before) if sweep.during[name].state == "finished"]
+    assert interrupted
+    for name in interrupted:
         before, after, run = sweep.before[name], sweep.during[name], trials(sweep)[name]
         assert after.entries[: len(before.entries)] == before.entries
         assert (run["attempts"], run["node"]) == ("2", sweep.successor.address)
@@ -196,10 +197,15 @@ def test_every_trial_has_one_run_and_none_is_left_running(sweep):
     assert {run["status"] for run in sweep.runs} == {"FINISHED"}
 
 
+def test_the_jobs_log_tells_of_the_outage_and_not_of_each_run(sweep):
+    assert "MLflow does not answer; waiting" in sweep.log
+    assert "View run" not in sweep.log
+
+
 def test_shards_and_models_are_in_the_bucket_and_checkpoints_are_gone(lab, sweep):
-    assert any(file.suffix == ".parquet" for file in files(lab, "storage/shards"))
-    assert any(file.name == "arrays.safetensors" for file in files(lab, "mlflow"))
-    assert files(lab, "storage/sweeps") == []
+    assert any(file.suffix == ".parquet" for file in files("storage/shards"))
+    assert any(file.name == "arrays.safetensors" for file in files("mlflow"))
+    assert files("storage/sweeps") == []
     count = lab.postgres.host.call(["psql", "--host=/tmp", "-Umlflow", "-Atc", "select count(*) from runs", "postgres"])
     assert count.stdout == f"{len(sweep.runs)}\n"
 

@@ -14,12 +14,24 @@ from kinetune.formats.detections import split_number, video_title
 from kinetune.formats.file import File
 from kinetune.formats.files import READERS
 from kinetune.formats.json_file import holds_one_frame
+from kinetune.video import is_video
 
 _OPENPOSE_FRAME = re.compile(r"\d{12}_keypoints\.json$")
 _FILES_TRIED = 5
 
 
 def find_recordings(files: Mapping[str, File]) -> dict[str, Recording]:
+    return find_commoner_kind(files)[0]
+
+
+def find_commoner_kind(files: Mapping[str, File]) -> tuple[dict[str, Recording], list[str]]:
+    """Keypoints or videos, and the names of the others. A video often lies beside its own keypoints."""
+    keypoints = _find_any({name: file for name, file in files.items() if not is_video(name)})
+    videos = _find_any({name: file for name, file in files.items() if is_video(name)})
+    return (videos, list(keypoints)) if len(videos) > len(keypoints) else (keypoints, list(videos))
+
+
+def _find_any(files: Mapping[str, File]) -> dict[str, Recording]:
     """By name, in natural order. Frame files `walk/cam_0001.json`, ... go by `walk/cam`, or `walk/frames`."""
     recordings: dict[str, Recording] = {}
     numbered: dict[tuple[str, str], list[tuple[int, str]]] = {}

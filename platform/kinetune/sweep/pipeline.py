@@ -23,7 +23,8 @@ from kinetune.sweep.recognition_task import RecognitionTask
 from kinetune.sweep.task import Task
 from kinetune.sweep.transfer_task import TransferTask
 from kinetune.sweep.trials import use_threads
-from kinetune.tracking.connection import check_name, connect
+from kinetune.tracking.connection import connect
+from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import TrackingUnavailable
 from kinetune.tracking.runs import end_abandoned, sweep_run
 
@@ -55,6 +56,9 @@ def run_sweep(
                 run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
                 _attach(engine, "data.json", summary["data"])
                 _attach(engine, "config.json", config.model_dump(mode="json", exclude_none=True))
+                # Before any trial runs: an autoscaler also declines what other demands leave no room for.
+                for task in tasks.values():
+                    engine.grant(task.request)
                 results = engine.together({task_name: task.run for task_name, task in tasks.items()})
                 summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
                 progress.note("Registering the winners")

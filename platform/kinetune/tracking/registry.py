@@ -14,7 +14,8 @@ from kinetune.formats.locations import Location
 from kinetune.model_folder import SavedModel, read_model
 from kinetune.settings import tracking_uri
 from kinetune.tracking import pyfunc
-from kinetune.tracking.connection import check_name, connect, store_lock
+from kinetune.tracking.connection import connect, store_lock
+from kinetune.tracking.names import check_name
 from kinetune.tracking.outages import patiently
 from kinetune.tracking.runs import Run
 
@@ -50,6 +51,11 @@ class Registry:
                 return None
             raise
         return Version(model, int(found.version), str(found.source), found.tags)
+
+    def holders(self, model: str) -> dict[str, Version]:
+        """By alias."""
+        aliases = self._client.get_registered_model(model).aliases if self._exists(model) else {}
+        return {alias: self.version(model, int(number)) for alias, number in aliases.items()}
 
     def version(self, model: str, number: int) -> Version:
         if not self._exists(model):
@@ -99,8 +105,3 @@ def _explained(problem: str) -> Iterator[None]:
         yield
     except MlflowException as error:
         raise UserError(f"{problem} ({error.message}); `kinetune ui` shows the registry") from None
-
-
-def model_name(project: str, task: str) -> str:
-    """`task` is "recognition", "transfer" or "identity"."""
-    return f"{check_name(project)}-{task}"

@@ -1,0 +1,141 @@
+"""Training a person's renderer on a Ray worker, tracked and registered in MLflow."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import ray
+from PIL import Image
+
+from kinetune.cluster.session import ray_session
+from kinetune.datasets.entries import Entry
+from kinetune.datasets.store import DataSetInfo
+from kinetune.errors import UserError
+from kinetune.model_folder import SavedModel
+from kinetune.rendering.checkpoints import MAY_CHANGE, Checkpoints, is_unfinished
+from kinetune.rendering.config import RendererConfig
+from kinetune.rendering.footage import Footage
+from kinetune.rendering.quality import Scores, contact_sheet, measure
+from kinetune.rendering.renderer import Renderer
+from kinetune.rendering.training import Trainer
+from kinetune.sweep.champions import Contender, crown
+from kinetune.sweep.keypoints import estimate_keypoints
+from kinetune.tracking.runs import Run, tracked_run
+from kinetune.weights import perceptual_weights
+
+MAX_CPUS = 8  # a small batch gains nothing from more
+_VIDEOS_TAGGED = 100  # MLflow limits a tag's length
+
+
+class Job(NamedTuple):
+    videos: list[Entry]
+    config: RendererConfig
+    project: str
+    alias: str
+    resume: bool
+    cpus: int | None
+
+
+class _Outcome(NamedTuple):
+    renderer: SavedModel
+    scores: Scores
+    sheet: Image.Image
+
+
+class _Worker(Trainer):
+    """Only plain arrays and numbers leave it, so the driver needs neither its GPU nor its disk."""
+
+    def conclude(self) -> _Outcome:
+        renderer = self.renderer()
+        return _Outcome(renderer.to_saved(), measure(renderer, self.footage), contact_sheet(renderer, self.footage))
+
+
+def train_renderer(job: Job, report: Callable[[str], None]) -> dict[str, Any]:
+    weights = perceptual_weights().read_bytes()
+    estimate_keypoints(job.videos, ray_session)
+    footage = Footage.of(job.videos, job.config)
+    checkpoints, data = Checkpoints(job.project, footage.fingerprint, job.config), _describe(job.videos, footage)
+    with checkpoints.locked():
+        start = checkpoints.starting_point(job.resume)
+        # A run registers one version, so a finished training that is extended gets a new run.
+        key = start.description["run_key"] if start and is_unfinished(start) else uuid4().hex
+        with tracked_run(job.project, f"renderer of {data.title}", "renderer", data, key) as run, ray_session():
+            step = start.description["step"] if start else 0
+            run.log(
+                params=job.config.model_dump(exclude=MAY_CHANGE),
+                tags={"steps": job.config.steps, "resumed_from_step": step},
+            )
+            with _worker(footage, job, weights) as worker:
+                if start:
+                    ray.get(worker.restore.remote(start))
+                report(f"Training from step {step} of {job.config.steps}")
+                for _ in range(step, job.config.steps, job.config.checkpoint_every):
+                    losses = ray.get(worker.advance.remote(job.config.checkpoint_every))
+                    checkpoint = ray.get(worker.checkpoint.remote())
+                    checkpoints.keep(checkpoint._replace(description=checkpoint.description | {"run_key": key}))
+                    run.log(losses, step=(done := checkpoint.description["step"]))
+                    report(
+                        f"Step {done} of {job.config.steps}: " + ", ".join(f"{k} {x:.3f}" for k, x in losses.items())
+                    )
+                outcome = ray.get(worker.conclude.remote())
+            claim = _register(outcome, footage, data, job, run)
+    return claim | {"run": run.id, "resumed_from_step": step, "held_out": outcome.scores}
+
+
+def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
+    return DataSetInfo(
+        name=", ".join(Path(entry.name).name for entry in videos)[:200],
+        generated=False,
+        transfer_test_people=(),
+        signature=footage.fingerprint,
+        fingerprint=footage.fingerprint,
+        clips=len(videos),
+        frames=len(footage.poses),
+        skipped=[],
+    )
+
+
+@contextmanager
+def _worker(footage: Footage, job: Job, weights: bytes) -> Iterator[Any]:
+    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus)).remote(footage, job.config, weights)
+    try:
+        yield worker
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, UserError):  # without the worker's traceback, which Ray puts into its text
+            raise error.cause from None
+        raise
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+        raise UserError(
+            "the training's worker died; run again with --resume, or if it lacked memory, "
+            "lower batch, size or max_frames in a --config file"
+        ) from None
+    finally:
+        ray.kill(worker)
+
+
+def _resources(cpus: int | None) -> dict[str, Any]:
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    with_gpu = [node for node in nodes if node.get("GPU")]
+    # A cluster that scales from nothing has no worker yet to go by.
+    most = int(max(node.get("CPU", 0) for node in with_gpu or nodes))
+    if cpus and most and cpus > most:
+        raise UserError(f"no machine has {cpus} CPUs; lower --cpus to {most}")
+    return {"num_cpus": cpus or min(max(most, 1), MAX_CPUS), "num_gpus": 1 if with_gpu else 0}
+
+
+def _register(outcome: _Outcome, footage: Footage, data: DataSetInfo, job: Job, run: Run) -> dict[str, Any]:
+    def beats(holder: Renderer) -> bool:
+        return outcome.scores["renderer"]["ssim"] > measure(holder, footage)["renderer"]["ssim"]
+
+    run.log({f"{method}_{name}": x for method, own in outcome.scores.items() for name, x in own.items()})
+    with TemporaryDirectory() as scratch:
+        outcome.sheet.save(picture := Path(scratch, "held-out.png"))
+        run.attach(picture)
+        outcome.renderer.write(folder := Path(scratch, "renderer"))
+        tags = {"videos": " ".join(footage.videos[:_VIDEOS_TAGGED])}
+        # A holder of another size cannot be scored on this footage, and its fingerprint says so.
+        (claim,) = crown([Contender("renderer", folder, run, "held-out", {job.alias: beats}, tags)], data, job.project)
+    return claim

@@ -72,6 +72,7 @@ class Host:
             "PYTHONPATH": "/app/platform",  # where an image has it installed
             "HOME": HOME,
             "LANG": "C.UTF-8",
+            "RAY_worker_niceness": "0",  # or one host's trials would wait for all the other hosts' daemons
         }
 
     def entrance(self, cwd="/app"):

@@ -219,7 +219,8 @@ def test_the_service_has_the_champions_on_nodes_that_never_saw_the_sweep(network
     for application in config["applications"]:
         for deployment in application.get("deployments", []):
             deployment["autoscaling_config"]["min_replicas"] = 1  # one worker must hold them all
-    ray.dashboard.put("/api/serve/applications/", json=config).raise_for_status()  # as KubeRay does
+    # As KubeRay does, until it is taken.
+    eventually(lambda: ray.dashboard.put("/api/serve/applications/", json=config, timeout=PATIENCE).is_success)
 
     def running():
         applications = ray.dashboard.get("/api/serve/applications/").raise_for_status().json()["applications"]

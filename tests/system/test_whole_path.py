@@ -81,7 +81,10 @@ def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champ
     with user.running("ui", "--port", free_port()), browsing.browser() as page:
         links = dict(re.findall(r"^ *(.+): (http\S+)$", (user.folder / "ui.log").read_text(), re.MULTILINE))
         page.set_viewport_size({"width": 1800, "height": 1000})
-        for title, metric, trials in [("Recognition sizes by ELBO", "elbo", 2), ("Transfer trials by ID-Score", "id_score", 4)]:
+        for title, metric, trials in [
+            ("Recognition sizes by ELBO", "elbo", 2),
+            ("Transfer trials by ID-Score", "id_score", 4),
+        ]:
             page.goto("about:blank")
             page.goto(links[title])
             names = page.get_by_role("link", name=re.compile(r"^(transfer \d|limb scaling|recognition size \d)$"))

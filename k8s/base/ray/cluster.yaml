@@ -36,6 +36,8 @@ spec:
               - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
               - {name: RAY_SERVE_ENABLE_HA_PROXY, value: "1"}
               - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
+              # After three waits of 5 s, Serve would kill a proxy that a busy node is still starting.
+              - {name: RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S, value: "30"}
             envFrom: &stores
               - configMapRef: {name: kinetune-stores}
               - secretRef: {name: kinetune-s3}

@@ -38,6 +38,9 @@ spec:
               - {name: RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD, value: "0"}
               # After three waits of 5 s, Serve would kill a proxy that a busy node is still starting.
               - {name: RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S, value: "30"}
+              # HAProxy is reloaded whenever a replica comes or goes, and would cut live streams two minutes later.
+              - {name: RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S, value: "86400"}
+              - {name: RAY_SERVE_PORT_QUARANTINE_S, value: "150"}  # it would grow with the line above
             envFrom: &stores
               - configMapRef: {name: kinetune-stores}
               - secretRef: {name: kinetune-s3}

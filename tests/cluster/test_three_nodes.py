@@ -66,7 +66,7 @@ def sweep(lab):
 
     def records_once(condition):
         def look():
-            time.sleep(0.3)  # reading every record competes with the trials for two cores
+            time.sleep(0.2)  # reading every record competes with the trials for two cores
             assert job.poll() is None, submitter.log.read_text()
             return condition(found := records()) and found
 
@@ -167,8 +167,8 @@ def test_networks_train_on_the_gpu_worker_and_recognisers_on_cpus(lab, sweep):
 
 
 def test_training_goes_on_from_its_checkpoint_on_another_node_while_mlflow_is_down(lab, sweep):
-    # The driver may have been about to stop one of them for its score.
-    interrupted = [name for name in training(sweep.before) if sweep.during[name].state == "finished"]
+    # One that had just been scored may have been stopped for it.
+    interrupted = [name for name in training(sweep.before) if sweep.during[name].entries != sweep.before[name].entries]
     assert interrupted
     for name in interrupted:
         before, after, run = sweep.before[name], sweep.during[name], trials(sweep)[name]

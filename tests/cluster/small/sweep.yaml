@@ -3,6 +3,6 @@ recognition:
   features: {trials: 4}
   size: {trials: 2}
 transfer:
-  model: {width: 16, steps: 96, batch_size: 8}  # long enough to be caught at it
+  model: {width: 16, steps: 128, batch_size: 8}  # long enough to be caught at it
   search: {trials: 2}
   judge: {steps: 10, identities: 20}

@@ -27,6 +27,7 @@ from served import body, eventually
 pytestmark = pytest.mark.cluster
 DATA = DemoSet(people=6, motions=5, takes=2)
 ON_A_GPU = ("judge", "transfer")
+TRAINING = "transfer 1"  # the trial that loses its node
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +73,12 @@ def sweep(lab):
 
         return eventually(look, PATIENCE)
 
-    records_once(training)
+    records_once(lambda found: TRAINING in found and found[TRAINING].entries)
     lab.gpu.host.power_off()
     lab.mlflow.kill()
     before = records()
     successor = lab.ray.add_worker("gpu")  # as KubeRay would
-    during = records_once(lambda found: all(found[name].state != "open" for name in training(before)))
+    during = records_once(lambda found: found[TRAINING].state != "open")
     lab.mlflow.start().ready()
     assert job.wait(PATIENCE) == 0, submitter.log.read_text()
     log = submitter.log.read_text()
@@ -97,12 +98,6 @@ def records():
         for file in files("storage/sweeps")
         if file.suffix == ".json" and file.stem.isdigit()
     }
-
-
-def training(records):
-    return [
-        name for name, each in records.items() if name.startswith("transfer") and each.state == "open" and each.entries
-    ]
 
 
 def ask_mlflow(lab, method, path, **options):
@@ -167,18 +162,15 @@ def test_networks_train_on_the_gpu_worker_and_recognisers_on_cpus(lab, sweep):
 
 
 def test_training_goes_on_from_its_checkpoint_on_another_node_while_mlflow_is_down(lab, sweep):
-    # One that had just been scored may have been stopped for it.
-    interrupted = [name for name in training(sweep.before) if sweep.during[name].entries != sweep.before[name].entries]
-    assert interrupted
-    for name in interrupted:
-        before, after, run = sweep.before[name], sweep.during[name], trials(sweep)[name]
-        assert after.entries[: len(before.entries)] == before.entries
-        assert (run["attempts"], run["node"]) == ("2", sweep.successor.address)
-        assert int(run["resumed_at_step"]) >= before.entries[-1].step > 0
-        curves = [point for entry in after.entries for point in entry.curves]
-        query = {"run_id": run["run_id"], "metric_key": curves[0][0]}
-        shown = [point["step"] for point in ask_mlflow(lab, "GET", "metrics/get-history", params=query)["metrics"]]
-        assert sorted(shown) == sorted({step for key, step, _ in curves if key == curves[0][0]})
+    before, after, run = sweep.before[TRAINING], sweep.during[TRAINING], trials(sweep)[TRAINING]
+    assert (before.state, after.state) == ("open", "finished")
+    assert after.entries[: len(before.entries)] == before.entries
+    assert (run["attempts"], run["node"]) == ("2", sweep.successor.address)
+    assert int(run["resumed_at_step"]) >= before.entries[-1].step > 0
+    curves = [point for entry in after.entries for point in entry.curves]
+    query = {"run_id": run["run_id"], "metric_key": curves[0][0]}
+    shown = [point["step"] for point in ask_mlflow(lab, "GET", "metrics/get-history", params=query)["metrics"]]
+    assert sorted(shown) == sorted({step for key, step, _ in curves if key == curves[0][0]})
 
 
 def test_no_finished_trial_is_run_again(lab, sweep):
@@ -190,7 +182,7 @@ def test_no_finished_trial_is_run_again(lab, sweep):
 
 
 def test_every_trial_has_one_run_and_none_is_left_running(sweep):
-    counts = {"recognition features": 4, "recognition size": 2, "judge": 1, "transfer": 2}
+    counts = {"recognition features": 4, "recognition size": 2, "judge": 1, "transfer": 1}
     expected = [f"{stage} {number + 1}" for stage, count in counts.items() for number in range(count)]
     assert sorted(run["run_name"] for run in sweep.runs if "attempts" in run) == sorted(expected)
     assert len(sweep.runs) == len(expected) + 2  # the sweep's own, and limb scaling's

@@ -4,5 +4,5 @@ recognition:
   size: {trials: 2}
 transfer:
   model: {width: 16, steps: 128, batch_size: 8}  # long enough to be caught at it
-  search: {trials: 2}
+  search: {trials: 1}  # with a rival, it might be stopped for its score before it could go on
   judge: {steps: 10, identities: 20}

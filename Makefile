@@ -33,7 +33,8 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-logo
 
 # Needs KINETUNE_TEST_DATA and an idle machine. aeon wants an older numba, hence a second environment.
-bench:
+bench: install
+	set -e; for name in interfaces engine search; do $(BIN)/python benchmarks/$$name.py; done
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/pip install --quiet --quiet --editable '.[bench]'
 	rm -rf build/champions

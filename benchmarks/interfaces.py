@@ -1,6 +1,6 @@
 """Every feature through every interface that offers it, on a small input and on one ten times the usual size.
 
-python benchmarks/interfaces.py [FEATURE ...]. With no feature named, it rewrites the table in docs/benchmarks.md.
+python benchmarks/interfaces.py [FEATURE ...]. With no feature named, it rewrites the table in docs/interfaces.md.
 """
 
 import json
@@ -23,8 +23,8 @@ from interface_cases import FEATURES, Case, Inputs, Site
 from kinetune.processes import free_port
 from sweep import memory
 
-DOCS = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-HEADER = "| Feature | Input | Interface | Small | Large | Growth | Large, over its baseline | Peak MB |"
+DOCS = Path(__file__).parents[1] / "docs" / "interfaces.md"
+HEADER = "| Feature | Input | Interface | Small | Large | Growth | Large: its cost | Peak MB |"
 KINETUNE = [sys.executable, "-m", "kinetune"]
 TIME_FOR_REPEATS = 1.0  # seconds
 
@@ -76,17 +76,23 @@ def shown(time: float) -> str:
 
 
 def rows(name: str, site: Site, sizes: tuple[Inputs, Inputs], server: psutil.Process) -> Iterator[str]:
-    """The first interface of a feature is the baseline of the others."""
+    """The library is set against a baseline by ratio, and every other interface against the library by what it adds."""
     unit, cases = FEATURES[name]
     small, large = (cases(inputs, site) for inputs in sizes)
-    amounts, baseline = [getattr(inputs, unit) for inputs in sizes], None
+    few, many = (getattr(inputs, unit) for inputs in sizes)
+    times: list[float] = []
     for interface in small:
         (short, _), (long, peak) = (measure(interface, each[interface], server) for each in (small, large))
-        lead = f"| {name} | {amounts[0]:,} and {amounts[1]:,} {unit} |" if baseline is None else "| | |"
-        over = "" if baseline is None else f"{long / baseline:.1f}x"
-        baseline = baseline or long
-        growth = long / short / (amounts[1] / amounts[0])
-        yield f"{lead} {interface} | {shown(short)} | {shown(long)} | {growth:.2f} | {over} | {peak / 1e6:,.0f} |"
+        lead = "| | |" if times else f"| {name} | {few:,} and {many:,} {unit} |"
+        if not times:
+            cost = ""
+        elif interface == "library" or "library" not in small:
+            cost = f"{long / times[0]:.1f}x"
+        else:
+            cost = f"{1000 * (long - times[list(small).index('library')]):+,.0f} ms"
+        times.append(long)
+        growth = long / short / (many / few)
+        yield f"{lead} {interface} | {shown(short)} | {shown(long)} | {growth:.2f} | {cost} | {peak / 1e6:,.0f} |"
 
 
 @contextmanager
@@ -111,8 +117,10 @@ def served(small: Inputs) -> Iterator[tuple[Site, psutil.Process]]:
 
 
 def main(features: list[str]) -> None:
-    sizes, lines = (Inputs(frames=64, people=6, takes=1), Inputs(frames=3000, people=30, takes=10)), []
+    sizes = Inputs(frames=64, people=6, takes=1), Inputs(frames=3000, people=30, takes=10)
     with served(sizes[0]) as (site, server):
+        start_up = seconds(lambda: subprocess.run([*KINETUNE, "--help"], stdout=subprocess.DEVNULL, check=True), 9)
+        print(*(lines := [f"| `--help` | | CLI | {shown(start_up)} | | | | |"]))
         for name in [name for name in FEATURES if not features or name.split()[0] in features]:
             for line in rows(name, site, sizes, server):
                 print(line, flush=True)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import duckdb
+import httpx
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -131,6 +132,9 @@ def s3(tmp_path_factory):
                 endpoint_override=settings["ENDPOINT_URL"], region="us-east-1", allow_bucket_creation=True
             )
             admin.create_dir("clips")
+            # SeaweedFS's removal of empty folders can take a new file along.
+            bucket, keep = f"http://127.0.0.1:{ports[6]}/buckets/clips?tagging", "Seaweed-X-Amz-Allow-Empty-Folders"
+            httpx.put(bucket, headers={keep: "true"}, trust_env=False).raise_for_status()
             yield "s3://clips"
         finally:
             server.kill()

@@ -53,7 +53,9 @@ class Bar:
         self._display.update(self._task, completed=share, standing=standing)
         if self._display.disable and time.monotonic() - self._last_line > LINE_INTERVAL:
             self._last_line = time.monotonic()
-            seconds = next(task for task in self._display.tasks if task.id == self._task).time_remaining
+            # Until a tenth is done, the estimate is mostly the wait for workers.
+            task = next(task for task in self._display.tasks if task.id == self._task)
+            seconds = task.time_remaining if share >= 0.1 else None
             self.note(f"{self._search}: {standing}{f', about {math.ceil(seconds / 60)} min left' if seconds else ''}")
 
 

@@ -10,6 +10,7 @@ from uuid import uuid4
 import ray
 from PIL import Image
 
+from kinetune.cluster.capacity import Request, can_meet
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.store import DataSetInfo
@@ -68,7 +69,7 @@ def train_renderer(job: Job, report: Callable[[str], None]) -> dict[str, Any]:
                 params=job.config.model_dump(exclude=MAY_CHANGE),
                 tags={"steps": job.config.steps, "resumed_from_step": step},
             )
-            with _worker(footage, job, weights) as worker:
+            with _worker(footage, job, weights, report) as worker:
                 if start:
                     ray.get(worker.restore.remote(start))
                 report(f"Training from step {step} of {job.config.steps}")
@@ -99,8 +100,8 @@ def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
 
 
 @contextmanager
-def _worker(footage: Footage, job: Job, weights: bytes) -> Iterator[Any]:
-    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus)).remote(footage, job.config, weights)
+def _worker(footage: Footage, job: Job, weights: bytes, report: Callable[[str], None]) -> Iterator[Any]:
+    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus, report)).remote(footage, job.config, weights)
     try:
         yield worker
     except ray.exceptions.RayTaskError as error:
@@ -116,14 +117,16 @@ def _worker(footage: Footage, job: Job, weights: bytes) -> Iterator[Any]:
         ray.kill(worker)
 
 
-def _resources(cpus: int | None) -> dict[str, Any]:
+def _resources(cpus: int | None, report: Callable[[str], None]) -> dict[str, Any]:
+    # Asking makes an autoscaler add the node.
+    if not (can_meet(Request(gpus=1), report) or can_meet(Request(), report)):
+        raise UserError("the cluster has no CPU to train on, and can add none; add a node")
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     with_gpu = [node for node in nodes if node.get("GPU")]
-    # A cluster that scales from nothing has no worker yet to go by.
     most = int(max(node.get("CPU", 0) for node in with_gpu or nodes))
-    if cpus and most and cpus > most:
+    if cpus and cpus > most:
         raise UserError(f"no machine has {cpus} CPUs; lower --cpus to {most}")
-    return {"num_cpus": cpus or min(max(most, 1), MAX_CPUS), "num_gpus": 1 if with_gpu else 0}
+    return {"num_cpus": cpus or min(most, MAX_CPUS), "num_gpus": 1 if with_gpu else 0}
 
 
 def _register(outcome: _Outcome, footage: Footage, data: DataSetInfo, job: Job, run: Run) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def test_the_commands_and_the_code_run(tmp_path):
         )
     for command in commands("kinetune"):
         if not ONLY_PARSED.search(command):
-            brief = ["--config", QUICK] * command.startswith("kinetune evaluate")
+            brief = ["--config", QUICK, "--judge", "gaitgraph"] * command.startswith("kinetune evaluate")
             run([*KINETUNE, *shlex.split(command)[1:], *brief])
     with user.running("serve", "--port", port):
         for command in commands("curl"):

@@ -49,6 +49,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # imports make a million objects, and collecting among them took a fifth of a command
+    # On a busy machine, PyTorch's threads would spin while the one that they wait for has no core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     unwind_on_termination()
     if not os.environ.get("KINETUNE_DEBUG"):
         _silence_libraries()

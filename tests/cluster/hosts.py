@@ -72,6 +72,7 @@ class Host:
             "PYTHONPATH": "/app/platform",  # where an image has it installed
             "HOME": HOME,
             "LANG": "C.UTF-8",
+            "RAY_worker_niceness": "0",  # or one host's trials would wait for all the other hosts' daemons
         }
 
     def entrance(self, cwd="/app"):
@@ -102,7 +103,6 @@ class Host:
         """The cable goes first, so that no peer is told."""
         if self._keeper.poll() is None:
             ip(f"link delete {self._link}")
-            self._first.kill()
             self._keeper.communicate(timeout=PATIENCE)
             for process in self._started:
                 process.wait(PATIENCE)

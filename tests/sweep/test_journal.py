@@ -32,8 +32,8 @@ def test_with_nothing_unfinished_resume_starts_a_sweep(tmp_path):
 
 def test_resume_does_not_start_over_because_of_a_changed_setting(tmp_path):
     leave_unfinished(tmp_path)
-    with pytest.raises(UserError, match="had other settings; resume it as it was started"):
-        open_journal(tmp_path, REQUEST | {"settings": {}}, resume=True).__enter__()
+    with pytest.raises(UserError, match=r"differs in settings\.seed; resume it as it was started"):
+        open_journal(tmp_path, REQUEST | {"settings": {"seed": 2}}, resume=True).__enter__()
 
 
 def test_a_running_sweep_cannot_be_resumed_nor_is_it_abandoned(tmp_path, monkeypatch):

@@ -218,3 +218,12 @@ def test_mistakes_exit_2_with_one_line(user, arguments, cause):
     assert (result.returncode, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(("variable", "prefix"), [("MLFLOW_TRACKING_URI", "sqlite:///"), ("KINETUNE_STORAGE", "")])
+def test_a_store_that_cannot_be_used_is_named(user, monkeypatch, variable, prefix):
+    (file := user.folder / "notes.txt").write_text("neither a database nor a folder " * 9)
+    monkeypatch.setitem(user.environment, variable, f"{prefix}{file}")
+    result = user.run("sweep", "--data", "dances")
+    assert result.returncode == 2
+    assert f"check {variable}" in result.stderr.splitlines()[-1]

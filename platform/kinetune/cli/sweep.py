@@ -1,5 +1,7 @@
 """The sweep command."""
 
+import sys
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +28,9 @@ def sweep(
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the default settings.")] = None,
     only: Annotated[Model | None, typer.Option(help="Sweep one model.")] = None,
     project_2d: Annotated[bool, typer.Option("--project-2d", help="Train the recogniser on 2-D projections.")] = False,
-    minutes: Annotated[float | None, typer.Option(help="Search for this long, and not for a count of trials.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, help="Search for this long, and not for a count of trials.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the unfinished sweep, if there is one.")] = False,
     name: Name = DEFAULT_NAME,
     as_json: AsJson = False,
@@ -42,7 +46,8 @@ def sweep(
     require_lasting_state()
     settings = read_config(config, project_2d, minutes)
     source = discover(demo_folder() if data is None else data, options)
-    with show_progress() as progress:
+    # Ray prints a cluster's warnings on standard output, where they would spoil --json.
+    with redirect_stdout(sys.stderr), show_progress() as progress:
         progress.note(f"Starting a sweep of {source.name}")
         # Only now, so that a mistake in the arguments is reported before seconds of imports.
         from kinetune.sweep.pipeline import run_sweep

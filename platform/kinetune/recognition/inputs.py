@@ -22,7 +22,9 @@ def common_layout(clips: Sequence[Clip]) -> str:
 
 def check_fits(clip: Clip, layout: str, axes: int) -> None:
     if clip.axes < axes:
-        raise UserError("this model needs 3-D joints but the clip is 2-D; sweep with --project-2d for 2-D input")
+        raise UserError(
+            "this model needs 3-D joints but the clip is 2-D; sweep with --project-2d and a new --name, then pass that"
+        )
     if clip.layout != layout and (lacking := lacking_joints(get_layout(clip.layout).joints, get_layout(layout))):
         raise UserError(
             f"this model needs joints of {layout} that {clip.layout} lacks ({', '.join(lacking[:4])}); "

@@ -56,6 +56,8 @@ class Campaign:
             self._waiting += [record.number] * (record.state == "open")
             self._take(record)
         self.conclude_if_over()
+        if not self.outcomes.done():
+            bar.open(self._ended)
 
     def has_work(self) -> bool:
         return bool(self._waiting) or (self._wants_more() and self._planner.is_ready())

@@ -60,7 +60,8 @@ def _verdict(registry: Registry, new: Version, alias: str, beats: Callable[[Any]
     option = "" if alias == "champion" else f" --alias {alias}"
     remedy = f"sweep with --name to keep both, or switch with `kinetune promote {new.model} {new.number}{option}`"
     if any(holder.tags.get(tag) != new.tags[tag] for tag in ("data_fingerprint", "validation")):
-        return False, f"version {holder.number} was chosen on other data ({holder.tags.get('data')}); {remedy}"
+        basis = f"{holder.tags.get('data')}; {holder.tags.get('validation')}"
+        return False, f"version {holder.number} was chosen on other data or input ({basis}); {remedy}"
     try:
         better = beats(build_model(registry.read(holder)))
     except TrackingUnavailable:

@@ -1,6 +1,5 @@
 """A sweep's folder in the storage, which lasts until the sweep has registered its winners."""
 
-import hashlib
 import json
 import secrets
 import time
@@ -24,8 +23,7 @@ ABANDONED = 120  # of silence by another machine's clock
 class State(Schema):
     format_version: int = FORMAT_VERSION
     id: str
-    # What was asked, by part: data, config and tasks.
-    request: dict[str, str]
+    request: dict[str, str]  # the data, tasks and settings, by dotted name
     seconds: float = 0  # that the sweep has run, in all its sittings
     running: bool = True
     written: float = 0
@@ -68,13 +66,10 @@ class Journal:
 @contextmanager
 def open_journal(sweeps: Location, request: dict[str, Any], resume: bool = False) -> Iterator[Journal]:
     """With `resume`, that of the newest unfinished sweep with the same request, if the project has any unfinished."""
-    digests = {
-        part: hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-        for part, value in request.items()
-    }
-    fresh = State(id=f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}", request=digests)
+    asked = dict(_flattened(request))
+    fresh = State(id=f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}", request=asked)
     with lock(sweeps):
-        journal = Journal(sweeps, (_unfinished(sweeps, digests) if resume else None) or fresh)
+        journal = Journal(sweeps, (_unfinished(sweeps, asked) if resume else None) or fresh)
         journal._write()
     heart = Thread(target=journal._beat, args=(ended := Event(),), daemon=True)
     heart.start()
@@ -96,12 +91,20 @@ def _unfinished(sweeps: Location, request: dict[str, str]) -> State | None:
                 raise UserError(f"the sweep {state.id} is still running; wait for it, or stop it and resume then")
         return state
     if stopped := [state for state in states if not state.running or time.time() - state.written > SILENCE]:
-        changed = " and ".join(part for part, digest in request.items() if stopped[-1].request.get(part) != digest)
+        changed = ", ".join(sorted({name for name, _ in request.items() ^ stopped[-1].request.items()}))
         raise UserError(
-            f"the unfinished sweep in {inside(sweeps, stopped[-1].id)} had other {changed}; "
+            f"the unfinished sweep in {inside(sweeps, stopped[-1].id)} differs in {changed}; "
             "resume it as it was started, or start anew by dropping --resume or deleting that folder"
         )
     return None
+
+
+def _flattened(request: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in request.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, json.dumps(value)
 
 
 def _states(sweeps: Location) -> list[State]:

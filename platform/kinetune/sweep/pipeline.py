@@ -12,7 +12,7 @@ from kinetune.datasets.sources import Source
 from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
 from kinetune.datasets.store import ClipStore
 from kinetune.errors import UserError
-from kinetune.formats.storage import inside, storage
+from kinetune.formats.storage import inside, names_in, storage
 from kinetune.sweep.champions import crown
 from kinetune.sweep.config import SweepConfig
 from kinetune.sweep.engine import Engine, running_engine
@@ -34,7 +34,7 @@ def run_sweep(
 ) -> dict[str, Any]:
     """Sweeps the `wanted` tasks and returns the summary that `--json` prints."""
     sweeps, shards = inside(storage(), "sweeps", check_name(name)), default_folder(source)
-    connect()  # before hours of work, rather than after
+    _check_stores()
     reused = is_prepared(source, shards)
     with ray_session():
         use_threads(1)  # the cluster has given this machine's CPUs to trials
@@ -46,7 +46,7 @@ def run_sweep(
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
         summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
         tasks, skipped = _tasks(store, config, wanted)
-        request = {"data": info.fingerprint, "settings": config.essence(), "tasks": sorted(tasks)}
+        request = {"data": info.fingerprint, "tasks": sorted(tasks)} | config.essence()
         with open_journal(sweeps, request, resume) as journal, _advising_resume(progress):
             if resume:
                 progress.note(f"Resuming {journal.id}" if journal.resumed else "No sweep is unfinished; starting one")
@@ -67,6 +67,16 @@ def run_sweep(
                 _attach(engine, "summary.json", summary)
             journal.completed = True
     return summary
+
+
+def _check_stores() -> None:
+    """Before the work, rather than after."""
+    connect()
+    try:
+        names_in(storage())
+    except OSError as error:
+        remedy = "check KINETUNE_STORAGE, and for S3 the AWS_* variables"
+        raise UserError(f"cannot use {storage()} ({error}); {remedy}") from None
 
 
 @contextmanager

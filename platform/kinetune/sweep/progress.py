@@ -28,10 +28,9 @@ class Bar:
         self, display: bars.Progress, search: str, metric: str, trials: int | None, left: Callable[[], float]
     ) -> None:
         self._display, self._search, self._metric, self._trials, self._left = display, search, metric, trials, left
-        self._best, self._seconds, self._last_line = -math.inf, max(left(), 1), -math.inf
+        self._best, self._seconds, self._last_line = -math.inf, max(left(), 1), time.monotonic()
         self._task = display.add_task(search, total=1, standing="")
         self.note = display.console.print
-        self.show(0, 0)
 
     def score(self, value: float) -> None:
         self._best = max(self._best, value)
@@ -41,6 +40,10 @@ class Bar:
         by_trials = (ended + under_way) / self._trials if self._trials else 0
         by_time = 1 - self._left() / self._seconds if math.isfinite(self._seconds) else 0
         self._draw(ended, min(max(by_trials, by_time), 0.99))
+
+    def open(self, ended: int) -> None:
+        self._last_line = -math.inf
+        self.show(ended, 0)
 
     def close(self, ended: int) -> None:
         self._last_line = -math.inf

@@ -5,6 +5,7 @@ import os
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from kinetune.errors import UserError
 from kinetune.settings import home, tracking_uri
@@ -27,6 +28,10 @@ def connect() -> MlflowClient:
         try:
             client = MlflowClient(tracking_uri(), tracking_uri())
             patiently(lambda: client.search_registered_models(max_results=1))
-        except MlflowException as error:
-            raise UserError(f"cannot open MLflow ({error.message}); check MLFLOW_TRACKING_URI") from None
+        except (MlflowException, SQLAlchemyError) as error:
+            cause = str(error).splitlines()[0].partition(". ")[0]
+            raise UserError(
+                f"cannot open MLflow ({cause}); check MLFLOW_TRACKING_URI, "
+                "which should be like sqlite:////folder/mlflow.db or http://host:5000"
+            ) from None
     return client

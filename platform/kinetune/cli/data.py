@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, out, print_json, print_remarks, printable
+from kinetune.cli.output import AsJson, keeping_stdout_clear, out, print_json, print_remarks, printable
 
 if TYPE_CHECKING:
     from kinetune.formats.options import ReadOptions
@@ -90,7 +90,8 @@ def prepare(
     from kinetune.datasets.sources import discover
     from kinetune.sweep.prepare import prepare as write_shards
 
-    info = write_shards(discover(path, options), folder, _ray_session).info
+    with keeping_stdout_clear():
+        info = write_shards(discover(path, options), folder, _ray_session).info
     _conclude(info.clips, folder, as_json, info.notes, info.skipped, repairs=info.repairs, fingerprint=info.fingerprint)
 
 

@@ -1,7 +1,9 @@
 """What every command shares: the consoles and the common options."""
 
 import json
+import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +22,11 @@ Name = Annotated[str, typer.Option("--name", help="Keeps this project's experime
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def keeping_stdout_clear() -> AbstractContextManager[object]:
+    """Around work on Ray, which prints a cluster's warnings where they would spoil --json."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_remarks(notes: Iterable[str], skipped: Iterable[str]) -> None:

@@ -1,7 +1,5 @@
 """The sweep command."""
 
-import sys
-from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, DataOrDemo, Name, print_json
+from kinetune.cli.output import AsJson, DataOrDemo, Name, keeping_stdout_clear, print_json
 from kinetune.settings import DEFAULT_NAME
 
 if TYPE_CHECKING:
@@ -46,8 +44,7 @@ def sweep(
     require_lasting_state()
     settings = read_config(config, project_2d, minutes)
     source = discover(demo_folder() if data is None else data, options)
-    # Ray prints a cluster's warnings on standard output, where they would spoil --json.
-    with redirect_stdout(sys.stderr), show_progress() as progress:
+    with keeping_stdout_clear(), show_progress() as progress:
         progress.note(f"Starting a sweep of {source.name}")
         # Only now, so that a mistake in the arguments is reported before seconds of imports.
         from kinetune.sweep.pipeline import run_sweep

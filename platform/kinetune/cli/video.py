@@ -9,7 +9,7 @@ import typer
 
 from kinetune.cli.filming import NO_RENDERER
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
+from kinetune.cli.output import AsJson, Name, err, keeping_stdout_clear, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
 from kinetune.video import require_extra
@@ -88,7 +88,8 @@ def train_renderer(
     # Only now, so that a mistake in the arguments is reported before seconds of imports.
     from kinetune.sweep import renderer_job
 
-    summary = renderer_job.train_renderer(renderer_job.Job(videos, settings, name, alias, resume, cpus), err.print)
+    with keeping_stdout_clear():
+        summary = renderer_job.train_renderer(renderer_job.Job(videos, settings, name, alias, resume, cpus), err.print)
     if as_json:
         print_json(summary)
         return

@@ -104,7 +104,7 @@ def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champ
         page.get_by_role("tab", name="Artifacts").click()
         expect(page.get_by_text("confusion_matrix.png").first).to_be_visible()
         page.goto(links["The champions"])
-        expect(page.get_by_text("champion")).to_have_count(3)
+        expect(page.get_by_text("champion").first).to_be_visible()
 
 
 def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):

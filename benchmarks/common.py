@@ -1,6 +1,7 @@
-"""What the recognition benchmarks share."""
+"""What the benchmarks share."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from functools import cache
@@ -11,6 +12,7 @@ import numpy as np
 from kinetune import CDHMM, Clip, read_clips
 from kinetune.datasets.splits import split_for_recognition
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its generated files and its bare engine
 SETS = ("utd-mhad", "msr-action3d", "penn-action")
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 
 from common import data_folder, row, seconds
+from searching import sitting
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.store import DataSetInfo
 from kinetune.settings import home, tracking_uri
@@ -30,28 +31,14 @@ from kinetune.transfer.config import IDPresConfig
 
 FIELDS = ("paired_weight", "fidelity_weight", "length_weight")
 SPACE = Space(IDPresConfig(), dict.fromkeys(FIELDS, Dimension(low=0, high=1)))
-NOTHING = DataSetInfo(
-    name="none", generated=True, transfer_test_people=(), signature="", fingerprint="0", clips=0, skipped=[]
-)
 MINUTES = 10
-
-
-@contextmanager
-def bench_engine() -> Iterator[Engine]:
-    with (
-        open_journal(home() / "sweeps", {}) as journal,
-        sweep_run("bench", NOTHING) as run,
-        show_progress() as progress,
-        running_engine(run, journal, EngineConfig(), progress) as engine,
-    ):
-        yield engine
 
 
 def ours(trials: int) -> None:
     def trial(config: IDPresConfig, checkpoint: bytes | None) -> Iterator[Report]:
         yield Report({"merit": -sum((getattr(config, name) - 0.3) ** 2 for name in ("paired_weight", "length_weight"))})
 
-    with bench_engine() as engine:
+    with sitting() as engine:
         assert len(engine.search(Search("cheap", SPACE, trial, "merit", trials))) == trials
 
 

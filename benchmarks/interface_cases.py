@@ -25,7 +25,6 @@ from kinetune.payloads import identity_answer
 from kinetune.settings import MAX_ANIMATION_FRAMES, tracking_uri
 from kinetune.tracking.registry import Registry
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sample_files
 
 Case = list | Callable[[], object]

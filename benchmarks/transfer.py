@@ -73,7 +73,7 @@ def utd() -> None:
         "IDPres as published": train(takes, SMALL_PAPER.model_copy(update={"steps": 2000}), "UTD-MHAD"),
         "Trained on Kinder-Gator": load_model(model_folder("kinder-gator")),
     }
-    reporter = TransferReporter(data, "UTD-MHAD", [JudgeConfig(architecture=name) for name in JUDGE_TITLES], print)
+    reporter = TransferReporter(data, "UTD-MHAD", [JudgeConfig(architecture=name) for name in JUDGE_TITLES])
     with TemporaryDirectory() as folder:
         reporter.add_to(report := Report(), models, {}, Path(folder))
     for section in report.sections:

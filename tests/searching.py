@@ -7,7 +7,6 @@ from kinetune.settings import home
 from kinetune.sweep.config import EngineConfig
 from kinetune.sweep.engine import running_engine
 from kinetune.sweep.journal import open_journal
-from kinetune.sweep.progress import show_progress
 from kinetune.sweep.space import Dimension, Space
 from kinetune.tracking.runs import sweep_run
 from kinetune.transfer.config import IDPresConfig
@@ -23,8 +22,7 @@ def sitting(**settings):
     with (
         open_journal(home() / "sweeps", {}, resume=True) as journal,
         sweep_run("engine", NO_DATA, journal.id) as run,
-        show_progress() as progress,
-        running_engine(run, journal, EngineConfig(**settings), progress) as engine,
+        running_engine(run, journal, EngineConfig(**settings)) as engine,
     ):
         yield engine
 

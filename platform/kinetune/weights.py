@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
+from kinetune.progress import note
 from kinetune.errors import UserError
 
 POSE_VARIABLE, FOLDER_VARIABLE = "KINETUNE_POSE_MODEL", "KINETUNE_WEIGHTS"
@@ -44,6 +45,7 @@ def download_weights() -> Path:
     downloads: dict[str, Callable[[Path], Path]] = {_POSE: _download_pose, _PERCEPTUAL: _download_resnet}
     for name, download in downloads.items():
         if not (folder / name).exists():
+            note(f"Downloading {name}")
             with TemporaryDirectory(dir=folder) as scratch:
                 download(Path(scratch)).replace(folder / name)
     return folder

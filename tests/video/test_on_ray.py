@@ -53,7 +53,7 @@ def test_a_renderer_is_resumed_registered_used_and_served(cluster, kinetune, tmp
     dancer = filming.write(tmp_path / "dancer.mp4", tai_chi[12:], sound=filming.tune(0, 1))
 
     def press_ctrl_c(line):
-        if line.startswith("Step 5"):
+        if line.startswith("Training: step 5"):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -11,7 +11,7 @@ from rich import box
 from rich.table import Table
 
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, DataOrDemo, Name, err, out, print_json, print_remarks, printable
+from kinetune.cli.output import AsJson, DataOrDemo, Name, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
 
@@ -127,7 +127,7 @@ def _report(evaluation: "Evaluation", request: "Request", result: Path | None, p
         new_folder(result) if result else TemporaryDirectory() as folder,
         tracked_run(project, f"evaluation on {evaluation.title}", "evaluation", evaluation) as run,
     ):
-        report = evaluation.report(request, Path(folder), lambda text: err.print(printable(text)))
+        report = evaluation.report(request, Path(folder))
         run.log(report.metrics)
         for file in Path(folder).iterdir():
             run.attach(file)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kinetune.progress import counted
 from kinetune.cli.filming import Filming, RendererOption, View, ViewOption
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
@@ -36,7 +37,7 @@ def recognize(
 
     clips = _read(files, options)
     recognizer, results = _load(model, name, "recognition", "predict"), []
-    for clip in clips:
+    for clip in counted(clips, "Recognising", "clips"):
         try:
             found = (
                 [s._asdict() for s in recognizer.segment(clip)] if segments else [recognition_answer(recognizer, clip)]

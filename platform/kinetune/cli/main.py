@@ -6,11 +6,13 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
-from kinetune.cli import data, evaluate, inference, servers, sweep, video
+from kinetune import progress
+from kinetune.cli import screens, data, evaluate, inference, servers, sweep, video
 from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
@@ -54,8 +56,10 @@ def main(arguments: list[str] | None = None) -> None:
     unwind_on_termination()
     if not os.environ.get("KINETUNE_DEBUG"):
         _silence_libraries()
+    progress.screen = screen = screens.Terminal() if err.is_interactive else screens.Log()
     try:
-        app(arguments, prog_name="kinetune")
+        with closing(screen):
+            app(arguments, prog_name="kinetune")
     except (UserError, OSError) as error:
         err.print(f"Error: {printable(str(error))}")
         sys.exit(2)

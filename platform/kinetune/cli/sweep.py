@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kinetune.progress import note
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, DataOrDemo, Name, keeping_stdout_clear, print_json
 from kinetune.settings import DEFAULT_NAME
@@ -39,17 +40,16 @@ def sweep(
     from kinetune.datasets.demo import demo_folder
     from kinetune.datasets.sources import discover
     from kinetune.sweep.config import read_config
-    from kinetune.sweep.progress import show_progress
 
     require_lasting_state()
     settings = read_config(config, project_2d, minutes)
     source = discover(demo_folder() if data is None else data, options)
-    with keeping_stdout_clear(), show_progress() as progress:
-        progress.note(f"Starting a sweep of {source.name}")
+    with keeping_stdout_clear():
+        note(f"Sweeping {source.title}")
         # Only now, so that a mistake in the arguments is reported before seconds of imports.
         from kinetune.sweep.pipeline import run_sweep
 
-        summary = run_sweep(source, settings, name, [only] if only else list(Model), progress, resume)
+        summary = run_sweep(source, settings, name, [only] if only else list(Model), resume)
     if as_json:
         print_json(summary)
     else:

@@ -1,4 +1,4 @@
-"""Commands for videos, and what `transfer` shares with them."""
+"""Commands for videos, their weights and their renderer."""
 
 import re
 from enum import StrEnum
@@ -9,7 +9,7 @@ import typer
 
 from kinetune.cli.filming import NO_RENDERER
 from kinetune.cli.options import reads_recordings
-from kinetune.cli.output import AsJson, Name, err, keeping_stdout_clear, out, print_json, print_remarks, printable
+from kinetune.cli.output import AsJson, Name, keeping_stdout_clear, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
 from kinetune.settings import DEFAULT_NAME
 from kinetune.video import require_extra
@@ -89,7 +89,7 @@ def train_renderer(
     from kinetune.sweep import renderer_job
 
     with keeping_stdout_clear():
-        summary = renderer_job.train_renderer(renderer_job.Job(videos, settings, name, alias, resume, cpus), err.print)
+        summary = renderer_job.train_renderer(renderer_job.Job(videos, settings, name, alias, resume, cpus))
     if as_json:
         print_json(summary)
         return

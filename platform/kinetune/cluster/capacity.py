@@ -1,7 +1,6 @@
 """What a cluster can run, now or once its autoscaler has added a node."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import ray
@@ -10,6 +9,7 @@ from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ign
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util.placement_group import PlacementGroup
 
+from kinetune.progress import note
 from kinetune.errors import UserError
 
 NODE_PATIENCE = 1200  # seconds; a GPU machine has a large image to fetch
@@ -42,7 +42,7 @@ def slots(request: Request) -> int:
     return min(total, int(sum(node.get("CPU", 0) for node in nodes) // (request.cpus + request.helpers)))
 
 
-def can_meet(request: Request, tell: Callable[[str], None]) -> bool:
+def can_meet(request: Request) -> bool:
     """An autoscaler does not publish what it could add, so it is asked for the request, and its verdict awaited."""
     if slots(request):
         return True
@@ -52,12 +52,12 @@ def can_meet(request: Request, tell: Callable[[str], None]) -> bool:
     try:
         while not slots(request):
             if _is_infeasible(group):
-                tell(f"The cluster can add no node with {request}")
+                note(f"The cluster can add no node with {request}")
                 return False
             if (waited := time.monotonic() - start) > NODE_PATIENCE:
                 raise UserError(f"no node with {request} came up in {NODE_PATIENCE // 60} minutes; see `ray status`")
             if waited > NOTICEABLE_WAIT and not told:
-                tell(f"Waiting for the cluster to add a node with {request}")
+                note(f"Waiting for the cluster to add a node with {request}")
                 told = True
             time.sleep(0.2)
     finally:
@@ -65,8 +65,8 @@ def can_meet(request: Request, tell: Callable[[str], None]) -> bool:
     return True
 
 
-def require(request: Request, tell: Callable[[str], None]) -> None:
-    if not can_meet(request, tell):
+def require(request: Request) -> None:
+    if not can_meet(request):
         raise UserError(
             f"a trial asks for {request}, which the cluster cannot give, nor add; add a node, or lower cpus_per_trial"
         )

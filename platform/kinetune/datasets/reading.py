@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from kinetune.progress import counted
 from kinetune.datasets.archives import is_archive
 from kinetune.datasets.entries import Entry, Segment
 from kinetune.datasets.listing import tidy
@@ -62,7 +63,7 @@ def read_source(source: Source) -> tuple[list[Clip], Summary]:
 
 def read_entries(entries: Iterable[Entry], summary: Summary) -> Iterator[Clip]:
     """The entries' clips, one by one. The summary counts them, and takes note of what could not be read."""
-    for entry in entries:
+    for entry in counted(entries, "Reading", "recordings"):
         try:
             clips = read_file(entry.recording, entry.options)
         except UserError as error:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kinetune.progress import counted
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.sources import Source
 from kinetune.errors import UserError
@@ -54,7 +55,7 @@ def as_manifest(starts: list[Start], folder: Path) -> bytes:
 
 def _starts(entries: list[Entry], skipped: list[str]) -> list[Start]:
     heard = []
-    for entry in entries:
+    for entry in counted(entries, "Listening", "videos"):
         with _skipping(entry, skipped):
             if entry.files[0].member is not None:
                 raise UserError("lies in an archive, where a manifest cannot name it; unpack that first")

@@ -1,6 +1,6 @@
 """One report on any saved models and one data set."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,7 +46,7 @@ class Evaluation:
     def protocol(self) -> Protocol:
         return Protocol.of(self._takes.test, self._takes.validation)
 
-    def report(self, request: Request, folder: Path, say: Callable[[str], None]) -> Report:
+    def report(self, request: Request, folder: Path) -> Report:
         """Writes it to `folder`. What the data cannot test is left out with its reason, unless nothing is left."""
         report, reasons = Report(), {}
         if request.recognizer is not None:
@@ -57,7 +57,7 @@ class Evaluation:
         if request.models or request.outputs:
             try:
                 outputs = {title: read_outputs(self.protocol, path) for title, path in request.outputs.items()}
-                reporter = TransferReporter(self._takes, self.title, request.judges, say)
+                reporter = TransferReporter(self._takes, self.title, request.judges)
                 reporter.add_to(report, request.models, outputs, folder, request.ablations)
             except TransferUnsupported as reason:
                 reasons["transfer"] = str(reason)

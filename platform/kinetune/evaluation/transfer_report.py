@@ -1,12 +1,13 @@
 """Everything that the IDPres paper reports, for any models on one data set's test people."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from kinetune.progress import counted, note
 from kinetune.datasets.performances import Performances
 from kinetune.datasets.transfer_data import TransferData
 from kinetune.evaluation import pictures, transfer_tables
@@ -32,15 +33,15 @@ MODELS_ANIMATED = 3  # and limb scaling
 
 class TransferReporter:
     def __init__(
-        self, data: TransferData, title: str, judges: Sequence[JudgeConfig], say: Callable[[str], None]
+        self, data: TransferData, title: str, judges: Sequence[JudgeConfig]
     ) -> None:
-        """Trains the judges, unless an earlier report or sweep on this data has. `say` is told of progress."""
-        self._data, self._title, self._say, self._protocol = data, title, say, Protocol.of(data.test, data.validation)
+        """Trains the judges, unless an earlier report or sweep on this data has."""
+        self._data, self._title, self._protocol = data, title, Protocol.of(data.test, data.validation)
         self._benches: dict[str, TransferBench] = {}
         cache = cache_folder(data.train)
         for judge in judges:
             if not holds_model(judge_folder(cache, judge)):
-                say(f"Training the {JUDGE_TITLES[judge.architecture]} judge, once for this data")
+                note(f"Training the {JUDGE_TITLES[judge.architecture]} judge, once for this data")
             self._benches[judge.architecture] = TransferBench(self._protocol, Referees.of(data.train, judge, cache))
         self._bench = self._benches[judges[0].architecture]
 
@@ -60,8 +61,7 @@ class TransferReporter:
             t: Transfers.by(model, self._protocol) for t, model in {**models, **controls}.items()
         }
         unseen, measures = ~np.isin(self._protocol.probes.motions, lessons.motions), {}
-        for title, each in transfers.items():
-            self._say(f"Scoring {title}")
+        for title, each in counted(transfers.items(), "Scoring", "models"):
             measures[title] = measure(each, self._benches, unseen)
         report.sections += [self._setting(learned), *transfer_tables.comparisons(measures)]
         for title, model in learned.items():
@@ -107,18 +107,18 @@ class TransferReporter:
             f"the content recogniser were fitted on {len(split.train)} others. Brackets hold 95% bootstrap intervals "
             "over performances. The replay control plays a training example of the motion that it recognises."
         )
-        return Section("Transfer", text + "".join(f" Note: {note}." for note in self._data.notes), rows)
+        return Section("Transfer", text + "".join(f" Note: {each}." for each in self._data.notes), rows)
 
     def _ablations(self, model: LearnedModel) -> dict[str, dict[str, Any]]:
         variants, results = ablations(model.config), {}
-        for name, config in ({"whole": model.config} | variants).items() if variants else ():
-            self._say(f"Training {TITLES[model.kind]}, {name}")
+        trained = {"whole": model.config} | variants if variants else {}
+        for name, config in counted(trained.items(), f"Ablating {TITLES[model.kind]}", "trainings"):
             scores = self._bench.score(train(self._lessons([model]), config))
             results[name] = scores.summary() | {"intervals": scores.intervals()}
         return results
 
     def _pictures(self, shown: dict[str, Any], models: Mapping[str, LearnedModel], folder: Path) -> list[Section]:
-        self._say("Drawing")
+        note("Drawing")
         bench, animations, animated = self._bench, [], dict(list(shown.items())[:MODELS_ANIMATED])
         animated[SCALING] = shown[SCALING]
         for number, probe in enumerate(pictures.liveliest(bench)[:ANIMATIONS], 1):

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 from torch import Tensor, nn
 
+from kinetune.progress import counted
 from kinetune.datasets.performances import Performances
 from kinetune.identity.config import EMBEDDING, JudgeConfig
 from kinetune.identity.network import WIDTH, GaitNetwork
@@ -46,7 +47,7 @@ def fit(network: GaitNetwork, takes: Performances, config: JudgeConfig) -> None:
     classifier = nn.Linear(EMBEDDING, cast.size).to(device)
     optimiser = torch.optim.AdamW([*network.parameters(), *classifier.parameters()], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, config.learning_rate, total_steps=config.steps + 1)
-    for _ in range(config.steps):
+    for _ in counted(range(config.steps), "Training the judge", "steps"):
         identities = cast.rng.permutation(cast.size)[: config.people_per_batch].repeat(config.takes_per_person)
         embeddings = network.embed(network(cast.perform(identities, config.crop_frames)))
         labels = torch.from_numpy(identities).to(device)

@@ -17,6 +17,7 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 from scipy.special import expit
 
+from kinetune.greetings import without_greeting
 from kinetune.skeleton.layouts import MEDIAPIPE33, Floats
 
 MIN_SCORE = 0.5
@@ -24,7 +25,6 @@ _JOINTS = len(MEDIAPIPE33.joints)
 _LANDMARKS = 39  # the joints, the two points that frame the body, and four on the hands
 _MARGIN = 1.25
 _HEATMAP_REACH = 3
-_GREETING_LOCK = threading.Lock()  # or two threads could leave standard error closed
 # The detector's guesses start from the cells of three grids, several from each cell.
 _ANCHORS = np.concatenate(
     [
@@ -98,7 +98,7 @@ class BlazePose:
 
 class _Network:
     def __init__(self, content: bytes) -> None:
-        with _GREETING_LOCK, _without_greeting():
+        with without_greeting():
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
         (self._input,), self._outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
@@ -130,14 +130,3 @@ def _refined(points: Floats, heatmaps: Floats) -> Floats:
     return refined
 
 
-@contextmanager
-def _without_greeting() -> Iterator[None]:
-    """LiteRT announces itself on standard error, from C++, and has no setting against it."""
-    original = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)

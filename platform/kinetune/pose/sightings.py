@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from kinetune.progress import counted
 from kinetune.pose.blazepose import BlazePose
 from kinetune.pose.watching import watch
 from kinetune.skeleton.layouts import MEDIAPIPE33, Floats
@@ -25,7 +26,8 @@ class Sightings(NamedTuple):
     @classmethod
     def of(cls, video: Video, estimator: BlazePose) -> Self:
         size, joints = video.fitted(WORKING_SIDE), len(MEDIAPIPE33.joints)
-        seen = [(frame, pose) for frame, poses in enumerate(watch(estimator, video.pictures(size))) for pose in poses]
+        pictures = counted(video.pictures(size), "Finding poses", "frames", len(video.times))
+        seen = [(frame, pose) for frame, poses in enumerate(watch(estimator, pictures)) for pose in poses]
         points = np.reshape([pose.joints for _, pose in seen], (-1, joints, 2)) * np.divide(video.size, size)
         confidence = np.reshape([pose.confidence for _, pose in seen], (-1, joints))
         frames = np.array([frame for frame, _ in seen], np.int64)

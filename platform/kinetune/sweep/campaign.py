@@ -11,7 +11,8 @@ from kinetune.errors import UserError
 from kinetune.formats.locations import Location
 from kinetune.sweep.mirror import Mirror
 from kinetune.sweep.planner import Planner
-from kinetune.sweep.progress import Bar
+from kinetune.sweep.standing import Standing
+from kinetune.progress import note
 from kinetune.sweep.records import Record, Records
 from kinetune.sweep.trials import Search
 from kinetune.tracking.runs import Run
@@ -34,11 +35,12 @@ class Outcome:
 
 class Campaign:
     def __init__(
-        self, search: Search, planner: Planner, records: Records, mirror: Mirror, bar: Bar, left: Callable[[], float]
+        self, search: Search, planner: Planner, records: Records, mirror: Mirror, left: Callable[[], float]
     ) -> None:
         """Takes up whatever `records` holds. `left` gives the seconds that the search has left."""
         self.search, self.records = search, records
-        self._planner, self._mirror, self._bar, self._left = planner, mirror, bar, left
+        self._planner, self._mirror, self._left = planner, mirror, left
+        self._standing = Standing(search.name, search.metric, planner.trials, left)
         self.outcomes: Future[list[Outcome]] = Future()
         self.under_way: dict[int, float] = {}  # each trial's progress
         self._waiting: deque[int] = deque()
@@ -56,8 +58,7 @@ class Campaign:
             self._waiting += [record.number] * (record.state == "open")
             self._take(record)
         self.conclude_if_over()
-        if not self.outcomes.done():
-            bar.open(self._ended)
+        self._show()
 
     def has_work(self) -> bool:
         return bool(self._waiting) or (self._wants_more() and self._planner.is_ready())
@@ -77,6 +78,7 @@ class Campaign:
             self.records.write(record)
         self.under_way[record.number] = record.entries[-1].progress if record.entries else 0
         self._take(record)
+        self._show()
         return record.state == "open"
 
     def lose(self, number: int, cause: str) -> None:
@@ -96,13 +98,13 @@ class Campaign:
         if self.under_way or self._waiting or self._wants_more() or self.outcomes.done():
             return
         name, trials, errors = self.search.name, self._planner.proposed, self._errors
-        self._bar.close(self._ended)
+        self._standing.close(self._ended)
         if not self._finished:
             failed = f"all {trials}" if len(errors) == trials else f"the best {len(errors)}"
             self.outcomes.set_exception(UserError(f"{failed} trials of '{name}' failed; the first: {errors[0]}"))
             return
         if errors:
-            self._bar.note(f"{len(errors)} of {trials} trials of '{name}' failed; the first: {errors[0]}")
+            note(f"{len(errors)} of {trials} trials of '{name}' failed; the first: {errors[0]}")
         self.records.close()
         ranked = sorted(self._finished, key=lambda number: (-self._finished[number][1][self.search.metric], number))
         self.outcomes.set_result([self._outcome(number) for number in ranked])
@@ -125,10 +127,13 @@ class Campaign:
         if record.state == "finished":
             self._finished[record.number] = record.point, record.entries[-1].metrics
             self._finished_seconds += record.seconds
-            self._bar.score(record.entries[-1].metrics[self.search.metric])
+            self._standing.score(record.entries[-1].metrics[self.search.metric])
         elif record.state == "failed":
             self._errors.append(record.tags["error"].splitlines()[-1])
-        self._bar.show(self._ended, sum(self.under_way.values()))
+
+    def _show(self) -> None:
+        if not self.outcomes.done():
+            self._standing.show(self._ended, sum(self.under_way.values()))
 
     def _outcome(self, number: int) -> Outcome:
         (point, metrics), search = self._finished[number], self.search

@@ -19,7 +19,6 @@ from kinetune.sweep.dispatch import Dispatcher
 from kinetune.sweep.journal import Journal
 from kinetune.sweep.mirror import Mirror
 from kinetune.sweep.planner import Planner
-from kinetune.sweep.progress import Progress
 from kinetune.sweep.records import Records
 from kinetune.sweep.trials import Search
 from kinetune.tracking.outages import stop_waiting
@@ -29,8 +28,8 @@ Result = TypeVar("Result")
 
 
 class Engine:
-    def __init__(self, run: Run, journal: Journal, config: EngineConfig, progress: Progress, scratch: Path) -> None:
-        self.run, self.config, self.progress, self.scratch, self._journal = run, config, progress, scratch, journal
+    def __init__(self, run: Run, journal: Journal, config: EngineConfig, scratch: Path) -> None:
+        self.run, self.config, self.scratch, self._journal = run, config, scratch, journal
         self._dispatcher = Dispatcher(config.checkpoint_seconds)
         self._mirror = Mirror(run, self._dispatcher.end)
         self.grant = cache(self._grant)
@@ -50,8 +49,7 @@ class Engine:
             return deadline - self._journal.seconds()
 
         records = Records(inside(self._journal.folder, search.name.replace(" ", "-")))
-        bar = self.progress.bar(search.name, search.metric, planner.trials, left)
-        self._dispatcher.add(campaign := Campaign(search, planner, records, self._mirror, bar, left))
+        self._dispatcher.add(campaign := Campaign(search, planner, records, self._mirror, left))
         return campaign.outcomes
 
     def together(self, tasks: Mapping[str, Callable[["Engine"], Result]]) -> dict[str, Result]:
@@ -68,9 +66,9 @@ class Engine:
 
     def _grant(self, request: Request) -> Request:
         """A GPU is a wish, and CPUs a need."""
-        if request.gpus and not self.config.reproducible and can_meet(request, self.progress.note):
+        if request.gpus and not self.config.reproducible and can_meet(request):
             return request
-        require(request := replace(request, gpus=0), self.progress.note)
+        require(request := replace(request, gpus=0))
         return request
 
     def _abandon(self) -> None:
@@ -79,10 +77,10 @@ class Engine:
 
 
 @contextmanager
-def running_engine(run: Run, journal: Journal, config: EngineConfig, progress: Progress) -> Iterator[Engine]:
+def running_engine(run: Run, journal: Journal, config: EngineConfig) -> Iterator[Engine]:
     """On leaving it without an error, every trial is in MLflow."""
     with TemporaryDirectory(prefix="kinetune-sweep-") as scratch:
-        engine = Engine(run, journal, config, progress, Path(scratch))
+        engine = Engine(run, journal, config, Path(scratch))
         tuning = Thread(target=engine._dispatcher.run, name="tune")
         tuning.start()
         try:

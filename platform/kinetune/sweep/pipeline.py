@@ -18,7 +18,7 @@ from kinetune.sweep.config import SweepConfig
 from kinetune.sweep.engine import Engine, running_engine
 from kinetune.sweep.journal import open_journal
 from kinetune.sweep.prepare import default_folder, files_for_workers, is_prepared, prepare
-from kinetune.sweep.progress import Progress
+from kinetune.progress import note
 from kinetune.sweep.recognition_task import RecognitionTask
 from kinetune.sweep.task import Task
 from kinetune.sweep.transfer_task import TransferTask
@@ -30,7 +30,7 @@ from kinetune.tracking.runs import end_abandoned, sweep_run
 
 
 def run_sweep(
-    source: Source, config: SweepConfig, name: str, wanted: Collection[str], progress: Progress, resume: bool = False
+    source: Source, config: SweepConfig, name: str, wanted: Collection[str], resume: bool = False
 ) -> dict[str, Any]:
     """Sweeps the `wanted` tasks and returns the summary that `--json` prints."""
     sweeps, shards = inside(storage(), "sweeps", check_name(name)), default_folder(source)
@@ -38,19 +38,19 @@ def run_sweep(
     reused = is_prepared(source, shards)
     with ray_session():
         use_threads(1)  # the cluster has given this machine's CPUs to trials
-        require(Request(), progress.note)
+        require(Request())
         require_shared(storage(), [] if reused else files_for_workers(source))
         store = prepare(source, shards)
         info = store.info
-        progress.note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.title}")
+        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.title}")
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
         summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
         tasks, skipped = _tasks(store, config, wanted)
         request = {"data": info.fingerprint, "tasks": sorted(tasks)} | config.essence()
-        with open_journal(sweeps, request, resume) as journal, _advising_resume(progress):
+        with open_journal(sweeps, request, resume) as journal, _advising_resume():
             if resume:
-                progress.note(f"Resuming {journal.id}" if journal.resumed else "No sweep is unfinished; starting one")
-            with sweep_run(name, info, journal.id) as run, running_engine(run, journal, config, progress) as engine:
+                note(f"Resuming {journal.id}" if journal.resumed else "No sweep is unfinished; starting one")
+            with sweep_run(name, info, journal.id) as run, running_engine(run, journal, config) as engine:
                 for state in journal.abandoned():
                     end_abandoned(name, state.id)
                 run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
@@ -61,7 +61,7 @@ def run_sweep(
                     engine.grant(task.request)
                 results = engine.together({task_name: task.run for task_name, task in tasks.items()})
                 summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
-                progress.note("Registering the winners")
+                note("Registering the winners")
                 summary["models"] = crown([c for result in results.values() for c in result.contenders], info, name)
                 summary |= {"run_id": run.id, "resumed": journal.resumed}
                 _attach(engine, "summary.json", summary)
@@ -80,12 +80,12 @@ def _check_stores() -> None:
 
 
 @contextmanager
-def _advising_resume(progress: Progress) -> Iterator[None]:
+def _advising_resume() -> Iterator[None]:
     advice = "add --resume to go on from the trials that are stored"
     try:
         yield
     except KeyboardInterrupt:
-        progress.note(f"Interrupted; {advice}")
+        note(f"Interrupted; {advice}")
         raise
     except (OSError, TrackingUnavailable) as error:
         raise UserError(f"{error}. Once that is mended, {advice}") from None

@@ -1,5 +1,6 @@
 """Recognition: features and prior by validation, then states and mixtures by the ELBO."""
 
+from kinetune.progress import note
 from kinetune.cluster.capacity import Request
 from kinetune.datasets.splits import in_order
 from kinetune.datasets.store import ClipStore
@@ -47,7 +48,7 @@ class RecognitionTask:
 
     def run(self, engine: Engine) -> Result:
         winner = self._search(engine)
-        engine.progress.note("Calibrating and testing the recogniser")
+        note("Calibrating and testing the recogniser")
         model, held_out = ActionRecognizer.from_saved(read_model(winner.folder)), self._trials.held_out(winner.config)
         model.calibration_ = Calibration.fit(*held_out)
         model.save(folder := engine.scratch / "recognizer")

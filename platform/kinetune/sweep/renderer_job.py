@@ -1,6 +1,6 @@
 """Training a person's renderer on a Ray worker, tracked and registered in MLflow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +10,7 @@ from uuid import uuid4
 import ray
 from PIL import Image
 
+from kinetune.progress import Bar, note
 from kinetune.cluster.capacity import Request, can_meet
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.entries import Entry
@@ -54,7 +55,7 @@ class _Worker(Trainer):
         return _Outcome(renderer.to_saved(), measure(renderer, self.footage), contact_sheet(renderer, self.footage))
 
 
-def train_renderer(job: Job, report: Callable[[str], None]) -> dict[str, Any]:
+def train_renderer(job: Job) -> dict[str, Any]:
     weights = perceptual_weights().read_bytes()
     estimate_keypoints(job.videos, ray_session)
     footage = Footage.of(job.videos, job.config)
@@ -69,21 +70,24 @@ def train_renderer(job: Job, report: Callable[[str], None]) -> dict[str, Any]:
                 params=job.config.model_dump(exclude=MAY_CHANGE),
                 tags={"steps": job.config.steps, "resumed_from_step": step},
             )
-            with _worker(footage, job, weights, report) as worker:
+            with _worker(footage, job, weights) as worker:
                 if start:
                     ray.get(worker.restore.remote(start))
-                report(f"Training from step {step} of {job.config.steps}")
-                for _ in range(step, job.config.steps, job.config.checkpoint_every):
-                    losses = ray.get(worker.advance.remote(job.config.checkpoint_every))
-                    checkpoint = ray.get(worker.checkpoint.remote())
-                    checkpoints.keep(checkpoint._replace(description=checkpoint.description | {"run_key": key}))
-                    run.log(losses, step=(done := checkpoint.description["step"]))
-                    report(
-                        f"Step {done} of {job.config.steps}: " + ", ".join(f"{k} {x:.3f}" for k, x in losses.items())
-                    )
+                _train(worker, step, job.config, checkpoints, run, key)
                 outcome = ray.get(worker.conclude.remote())
             claim = _register(outcome, footage, data, job, run)
     return claim | {"run": run.id, "resumed_from_step": step, "held_out": outcome.scores}
+
+
+def _train(worker: Any, step: int, config: RendererConfig, checkpoints: Checkpoints, run: Run, key: str) -> None:
+    note(f"Training from step {step} of {config.steps}")
+    with Bar("Training", step / config.steps) as bar:
+        while step < config.steps:
+            losses = ray.get(worker.advance.remote(config.checkpoint_every))
+            checkpoint = ray.get(worker.checkpoint.remote())
+            checkpoints.keep(checkpoint._replace(description=checkpoint.description | {"run_key": key}))
+            run.log(losses, step=(step := checkpoint.description["step"]))
+            bar.show(step / config.steps, f"step {step} of {config.steps}, L1 {losses['l1']:.3f}")
 
 
 def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
@@ -100,8 +104,8 @@ def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
 
 
 @contextmanager
-def _worker(footage: Footage, job: Job, weights: bytes, report: Callable[[str], None]) -> Iterator[Any]:
-    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus, report)).remote(footage, job.config, weights)
+def _worker(footage: Footage, job: Job, weights: bytes) -> Iterator[Any]:
+    worker: Any = ray.remote(_Worker).options(**_resources(job.cpus)).remote(footage, job.config, weights)
     try:
         yield worker
     except ray.exceptions.RayTaskError as error:
@@ -117,9 +121,9 @@ def _worker(footage: Footage, job: Job, weights: bytes, report: Callable[[str], 
         ray.kill(worker)
 
 
-def _resources(cpus: int | None, report: Callable[[str], None]) -> dict[str, Any]:
+def _resources(cpus: int | None) -> dict[str, Any]:
     # Asking makes an autoscaler add the node.
-    if not (can_meet(Request(gpus=1), report) or can_meet(Request(), report)):
+    if not (can_meet(Request(gpus=1)) or can_meet(Request())):
         raise UserError("the cluster has no CPU to train on, and can add none; add a node")
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     with_gpu = [node for node in nodes if node.get("GPU")]

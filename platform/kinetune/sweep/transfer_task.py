@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 import ray
 
+from kinetune.progress import note
 from kinetune.cluster.capacity import Request
 from kinetune.datasets.store import ClipStore
 from kinetune.datasets.transfer_data import TransferData
@@ -93,7 +94,7 @@ class TransferTask:
 
     def _report(self, engine: Engine, best: dict[str, Outcome], winner: str | None) -> dict[str, Any]:
         """The test people's one turn."""
-        engine.progress.note("Testing the transfer models")
+        note("Testing the transfer models")
         bench, probes = TransferBench(self._test, self._trials.referees()), self._test.probes
         unseen = ~np.isin(probes.motions, self._trials.lessons().motions)
         tested: dict[str, Any] = {}

@@ -1,0 +1,75 @@
+"""How far long work has come. A command gives it a screen; the library by itself shows nothing."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from operator import length_hint
+from threading import Lock
+from typing import Protocol, Self, TypeVar
+
+Item = TypeVar("Item")
+QUIET_SECONDS = 2  # work that ends sooner shows nothing
+# Until this much is done, an estimate would mostly be of the wait for workers or imports.
+_SHARE_FOR_ESTIMATE, _SECONDS_FOR_ESTIMATE = 0.05, 60
+
+
+class Screen(Protocol):
+    def note(self, text: str) -> None: ...
+    def draw(self, title: str, share: float, standing: str) -> None: ...
+    def erase(self, title: str) -> None: ...
+
+
+screen: Screen | None = None
+_counting = Lock()
+
+
+def note(text: str) -> None:
+    if screen:
+        screen.note(text)
+
+
+class Bar:
+    def __init__(self, title: str, done_before: float = 0) -> None:
+        """The share `done_before`, by work that is being resumed, says nothing of the pace."""
+        self._title, self._done_before, self._start = title, done_before, time.monotonic()
+
+    def show(self, share: float, standing: str) -> None:
+        seconds, gained = time.monotonic() - self._start, share - self._done_before
+        if gained >= _SHARE_FOR_ESTIMATE or (gained > 0 and seconds > _SECONDS_FOR_ESTIMATE):
+            standing += f", about {_duration(seconds * (1 - share) / gained)} left"
+        if screen:
+            screen.draw(self._title, share, standing)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if screen:
+            screen.erase(self._title)
+
+
+def counted(items: Iterable[Item], title: str, unit: str, total: int | None = None) -> Iterator[Item]:
+    """The items, with a bar once they have taken a while. Of loops within loops, the outermost of several has it."""
+    total = length_hint(items) if total is None else total
+    if not screen or total < 2 or not _counting.acquire(blocking=False):
+        yield from items
+        return
+    try:
+        with Bar(title) as bar:
+            due = time.monotonic() + QUIET_SECONDS
+            for done, item in enumerate(items):
+                if (now := time.monotonic()) >= due:
+                    bar.show(done / total, f"{done:,}/{total:,} {unit}")
+                    due = now + 0.2
+                yield item
+    finally:
+        _counting.release()
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{math.ceil(seconds)} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

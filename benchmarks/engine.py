@@ -8,26 +8,19 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
 
 from common import data_folder, row, seconds
-from searching import sitting
 from kinetune.cluster.session import ray_session
-from kinetune.datasets.store import DataSetInfo
 from kinetune.settings import home, tracking_uri
-from kinetune.sweep.config import EngineConfig
-from kinetune.sweep.engine import Engine, running_engine
-from kinetune.sweep.journal import open_journal
-from kinetune.sweep.progress import show_progress
 from kinetune.sweep.space import Dimension, Space
 from kinetune.sweep.trials import Report, Search
 from kinetune.tracking.connection import connect
-from kinetune.tracking.runs import sweep_run
 from kinetune.transfer.config import IDPresConfig
+from searching import sitting
 
 FIELDS = ("paired_weight", "fidelity_weight", "length_weight")
 SPACE = Space(IDPresConfig(), dict.fromkeys(FIELDS, Dimension(low=0, high=1)))

@@ -1,7 +1,6 @@
 """What interfaces.py times. A case is a command's arguments, or something to call."""
 
 import json
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ import pyarrow.parquet
 import scipy.io
 from websockets.sync.client import connect
 
+import sample_files
 from kinetune import ActionRecognizer, Clip, read_clips
 from kinetune.datasets.demo import DemoSet
 from kinetune.drawing.film import save_film
@@ -24,8 +24,6 @@ from kinetune.formats.files import write_file
 from kinetune.payloads import identity_answer
 from kinetune.settings import MAX_ANIMATION_FRAMES, tracking_uri
 from kinetune.tracking.registry import Registry
-
-import sample_files
 
 Case = list | Callable[[], object]
 SEED = 7919  # used for nothing else

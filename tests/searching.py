@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from kinetune.datasets.store import DataSetInfo
+from kinetune.datasets.origin import Origin
 from kinetune.settings import home
 from kinetune.sweep.config import EngineConfig
 from kinetune.sweep.engine import running_engine
@@ -11,9 +11,7 @@ from kinetune.sweep.space import Dimension, Space
 from kinetune.tracking.runs import sweep_run
 from kinetune.transfer.config import IDPresConfig
 
-NO_DATA = DataSetInfo(
-    name="none", generated=True, transfer_test_people=(), signature="", fingerprint="0", clips=0, skipped=[]
-)
+NO_DATA = Origin("none", True, "0")
 
 
 @contextmanager

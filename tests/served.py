@@ -8,7 +8,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 
 from commands import PATIENCE
-from kinetune.datasets.store import DataSetInfo
+from kinetune.datasets.origin import Origin
 from kinetune.model_folder import read_model
 from kinetune.serving.api import create_api
 from kinetune.serving.metrics import Metrics
@@ -29,8 +29,7 @@ def client_of(champions, key_digest=None):
 
 def register(model, task, promote=True):
     """`model` is anything with `save`."""
-    fields = {"transfer_test_people": (), "signature": "", "clips": 1, "skipped": [], "fingerprint": "demo"}
-    data, registry = DataSetInfo(name="demo", generated=True, **fields), Registry()
+    data, registry = Origin("demo", True, "demo"), Registry()
     with TemporaryDirectory() as folder, sweep_run("kinetune", data) as run:
         model.save(folder)
         version = registry.register(f"kinetune-{task}", Path(folder), run, {})

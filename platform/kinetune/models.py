@@ -35,6 +35,11 @@ def load_model(folder: str | PathLike[str]) -> TrainedRecognizer | TransferModel
     return build_model(saved)
 
 
+def task_of(kind: str) -> str:
+    """The last part of its registered name."""
+    return {"recognizer": "recognition", "judge": "identity", "renderer": "renderer"}.get(kind, "transfer")
+
+
 def build_model(saved: SavedModel) -> TrainedRecognizer | TransferModel | GaitJudge | Renderer:
     if saved.kind not in _CLASSES:
         raise UserError(f"unknown kind of model '{saved.kind}'; upgrade kinetune to load it")

@@ -1,4 +1,4 @@
-"""What all PyTorch models share: the device, and weights as plain arrays."""
+"""What all PyTorch models share: the device, and weights and optimisers as plain arrays."""
 
 import torch
 from torch import nn
@@ -25,3 +25,16 @@ def import_weights(network: nn.Module, arrays: Arrays) -> None:
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError:
         raise UserError("the saved weights do not fit the settings saved with them; train the model again") from None
+
+
+def export_moments(optimiser: torch.optim.Optimizer) -> Arrays:
+    states = optimiser.state_dict()["state"]
+    return {f"{number}.{name}": value.cpu().numpy() for number, own in states.items() for name, value in own.items()}
+
+
+def import_moments(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
+    states: dict[int, dict[str, torch.Tensor]] = {}
+    for key, array in arrays.items():
+        number, name = key.split(".")
+        states.setdefault(int(number), {})[name] = torch.tensor(array)
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": states})

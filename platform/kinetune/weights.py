@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
-from kinetune.progress import note
 from kinetune.errors import UserError
+from kinetune.progress import note
 
 POSE_VARIABLE, FOLDER_VARIABLE = "KINETUNE_POSE_MODEL", "KINETUNE_WEIGHTS"
 _POSE, _PERCEPTUAL = "blazepose-full.task", "resnet18.safetensors"

@@ -7,8 +7,8 @@ import pytest
 
 import sample_files as files
 from kinetune import UserError, read_clips
-from kinetune.datasets.reading import read_upload
 from kinetune.datasets.sources import discover
+from kinetune.datasets.uploads import read_upload
 from kinetune.formats.files import write_file
 from sample_files import FRAMES, assert_body, kinect, pixels, save, save_openpose, scored
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kinetune import UserError
-from kinetune.datasets.store import DataSetInfo
+from kinetune.datasets.origin import Origin
 from kinetune.processes import free_port
 from kinetune.sweep.champions import Contender, crown
 from kinetune.tracking.registry import Registry
@@ -20,8 +20,7 @@ def enter(tmp_path):
     LimbScaling().save(tmp_path / "model")
 
     def enter(data, beats, generated=False, validation="people 5, 6", project="kinetune"):
-        fields = {"transfer_test_people": (), "signature": "", "clips": 1, "skipped": []}
-        info = DataSetInfo(name=data, fingerprint=data, generated=generated, **fields)
+        info = Origin(data, generated, data)
         with sweep_run(project, info) as run:
             contender = Contender("transfer", tmp_path / "model", run, validation, {"champion": beats}, {})
             return crown([contender], info, project)[0]

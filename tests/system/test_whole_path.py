@@ -142,6 +142,7 @@ def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
     assert_allclose(read_clips(user.folder / "moved.npz")[0].joints, transferred["joints"], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_second_sweep_reuses_its_work_and_keeps_champions_that_it_only_equals(user):
     before = user.aliases()
     again = user.json("sweep", "--data", "dances", "--config", QUICK, "--only", "transfer")
@@ -157,6 +158,7 @@ def test_a_second_sweep_reuses_its_work_and_keeps_champions_that_it_only_equals(
     assert int(user.aliases()["kinetune-transfer"]["champion"]) == newer
 
 
+@pytest.mark.slow
 def test_when_all_trials_fail_no_champion_changes(user):
     before, settings = user.aliases(), {"recognition": {"features": {"trials": 1}, "size": {"trials": 1}}}
     settings["transfer"] = {
@@ -192,6 +194,7 @@ def test_a_mixed_data_set_without_people_gets_a_recogniser_and_says_what_it_did(
         assert line in result.stdout + result.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
     before = user.aliases()
     (user.folder / "long.yaml").write_text("recognition: {features: {trials: 5000}}")

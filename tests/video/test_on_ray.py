@@ -13,6 +13,7 @@ from commands import PATIENCE, User
 from kinetune import read_clips
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.sources import discover
+from kinetune.progress import Bar
 from kinetune.rendering.config import RendererConfig
 from kinetune.sweep.renderer_job import Job, train_renderer
 from kinetune.transfer.limb_scaling import LimbScaling
@@ -52,12 +53,14 @@ def test_a_renderer_is_resumed_registered_used_and_served(cluster, kinetune, tmp
     me = filming.write(tmp_path / "me.mp4", tai_chi[:12])
     dancer = filming.write(tmp_path / "dancer.mp4", tai_chi[12:], sound=filming.tune(0, 1))
 
-    def press_ctrl_c(line):
-        if line.startswith("Training: step 5"):
-            raise KeyboardInterrupt
+    def press_ctrl_c(*progress):
+        raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        train_renderer(Job(discover(me).entries, RendererConfig(**TINY), "kinetune", "ana", False, 1), press_ctrl_c)
+    with monkeypatch.context() as patch:
+        patch.setattr(Bar, "show", press_ctrl_c)
+        patch.setattr("kinetune.progress.screen", None)
+        with pytest.raises(KeyboardInterrupt):
+            train_renderer(Job(discover(me).entries, RendererConfig(**TINY), "kinetune", "ana", False, 1))
     assert [run.info.status for run in user.runs()] == ["KILLED"]
     (tmp_path / "tiny.yaml").write_text(json.dumps(TINY))
     command = ["train-renderer", me, "--config", "tiny.yaml", "--cpus", 1, "--json"]

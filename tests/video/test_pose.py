@@ -10,7 +10,7 @@ from PIL import Image
 
 import filming
 from kinetune import ActionRecognizer, Clip, UserError, read_clips
-from kinetune.datasets.reading import read_upload
+from kinetune.datasets.uploads import read_upload
 from kinetune.formats.files import write_file
 from kinetune.pose.sightings import Sightings
 from kinetune.settings import MAX_REQUEST_VIDEO_FRAMES, home

@@ -109,7 +109,7 @@ def _titled(items: Iterable[tuple[str, Any]], taken: Iterable[str] = ()) -> dict
 
 def _write_jobs(evaluation: "Evaluation", folder: Path, as_json: bool) -> None:
     from kinetune.evaluation.jobs import write_jobs
-    from kinetune.formats.files import new_folder
+    from kinetune.formats.staging import new_folder
 
     with new_folder(folder) as staging:
         jobs = write_jobs(evaluation.protocol, staging)
@@ -120,12 +120,12 @@ def _write_jobs(evaluation: "Evaluation", folder: Path, as_json: bool) -> None:
 
 
 def _report(evaluation: "Evaluation", request: "Request", result: Path | None, project: str) -> tuple["Report", str]:
-    from kinetune.formats.files import new_folder
+    from kinetune.formats.staging import new_folder
     from kinetune.tracking.runs import tracked_run
 
     with (
         new_folder(result) if result else TemporaryDirectory() as folder,
-        tracked_run(project, f"evaluation on {evaluation.title}", "evaluation", evaluation) as run,
+        tracked_run(project, f"evaluation on {evaluation.title}", "evaluation", evaluation.origin) as run,
     ):
         report = evaluation.report(request, Path(folder))
         run.log(report.metrics)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kinetune.cli.registry import chosen_model
 from kinetune.errors import UserError
 from kinetune.video import is_video, require_extra
 
 if TYPE_CHECKING:
-    from kinetune.model_folder import SavedModel
     from kinetune.rendering.renderer import Renderer
     from kinetune.skeleton.clip import Clip
 
@@ -60,12 +60,12 @@ class Filming:
             fitting = [alias for alias, each in holders.items() if videos & set(each.tags.get("videos", "").split())]
             if fitting:
                 self.renderer_name = max(fitting, key=lambda alias: holders[alias].number)
-                self._renderer = self._registered(self.renderer_name)
+                self._renderer = chosen_model("renderer", None, self._project, self.renderer_name)
 
     def write(self, clip: "Clip", path: Path) -> None:
         from kinetune.drawing.film import save_film
         from kinetune.formats.file import File
-        from kinetune.formats.files import new_file
+        from kinetune.formats.staging import new_file
         from kinetune.formats.video import open_video
 
         try:
@@ -77,24 +77,6 @@ class Filming:
             raise UserError(f"{self._source}: {error}") from None
 
     def _named(self, name: str) -> "Renderer":
-        from kinetune.model_folder import holds_model, read_model
+        from kinetune.model_folder import holds_model
 
-        is_folder = "/" in name or holds_model(name)
-        return _as_renderer(read_model(name), name) if is_folder else self._registered(name)
-
-    def _registered(self, alias: str) -> "Renderer":
-        from kinetune.tracking.names import model_name
-        from kinetune.tracking.registry import Registry
-
-        registry, model = Registry(), model_name(self._project, "renderer")
-        if (holder := registry.holder(model, alias)) is None:
-            raise UserError(f"there is no {model}@{alias}; run `kinetune train-renderer VIDEO --alias {alias}`")
-        return _as_renderer(registry.read(holder), f"{model}@{alias}")
-
-
-def _as_renderer(saved: "SavedModel", name: str) -> "Renderer":
-    from kinetune.rendering.renderer import Renderer
-
-    if saved.kind != Renderer.kind:
-        raise UserError(f"{name}: holds a model of kind {saved.kind}; pass a renderer")
-    return Renderer.from_saved(saved)
+        return chosen_model("renderer", Path(name) if "/" in name or holds_model(name) else None, self._project, name)

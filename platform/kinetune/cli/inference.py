@@ -1,4 +1,4 @@
-"""Commands that use or choose a trained model."""
+"""Commands that use a trained model."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kinetune.progress import counted
 from kinetune.cli.filming import Filming, RendererOption, View, ViewOption
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, Name, err, out, print_json, print_remarks, printable
+from kinetune.cli.registry import chosen_model
 from kinetune.errors import UserError
+from kinetune.progress import counted
 from kinetune.settings import DEFAULT_NAME
-from kinetune.tracking.names import model_name
 
 if TYPE_CHECKING:
     from kinetune.formats.options import ReadOptions
@@ -36,7 +36,7 @@ def recognize(
     from kinetune.payloads import recognition_answer
 
     clips = _read(files, options)
-    recognizer, results = _load(model, name, "recognition", "predict"), []
+    recognizer, results = chosen_model("recognition", model, name), []
     for clip in counted(clips, "Recognising", "clips"):
         try:
             found = (
@@ -96,7 +96,7 @@ def transfer(
     people, second = _read(targets, main_person), _read(blend or [], main_person)
     if len(names := {clip.person for clip in people} - {None}) > 1:
         print_remarks([f"the target's clips are labelled as {len(names)} people, whose average is taken"], [])
-    chosen = _load(model, name, "transfer", "transfer")
+    chosen = chosen_model("transfer", model, name)
     clip = chosen.transfer(
         motion,
         chosen.person(people).blend(chosen.person(second), 0.5 if share is None else share) if second else people,
@@ -135,44 +135,6 @@ def render(
     _conclude(clip, result, filming, as_json)
 
 
-def promote(
-    model: Annotated[str, typer.Argument(help="A registered model, such as kinetune-recognition.")],
-    version: int,
-    alias: Annotated[str, typer.Option(help="The alias to move.")] = "champion",
-    as_json: AsJson = False,
-) -> None:
-    """Make a registered version the champion."""
-    from kinetune.models import build_model
-    from kinetune.tracking.names import check_name
-    from kinetune.tracking.registry import Registry
-
-    registry = Registry()
-    chosen = registry.version(check_name(model), version)
-    build_model(registry.read(chosen))  # a version that does not load must not displace one that does
-    registry.set_alias(chosen, alias)
-    if as_json:
-        print_json({"model": model, "version": version, "alias": alias})
-    else:
-        out.print(f"{model} version {version} is now @{alias}")
-
-
-def export(
-    model: Annotated[str, typer.Argument(help="A registered model, such as kinetune-recognition.")],
-    folder: Annotated[Path, typer.Argument(help="A new folder.")],
-    alias: Annotated[str, typer.Option(help="Whose holder to take.")] = "champion",
-) -> None:
-    """Copy a champion to a folder, for --model and load_model."""
-    from kinetune.formats.files import new_folder
-    from kinetune.tracking.registry import Registry
-
-    registry = Registry()
-    if (holder := registry.holder(model, alias)) is None:
-        raise UserError(f"there is no {model}@{alias}; `kinetune ui` shows the registry")
-    with new_folder(folder) as staging:
-        registry.read(holder).write(staging)
-    out.print(f"{model} version {holder.number} is in {folder}")
-
-
 def _refuse_overwriting(result: Path, inputs: list[str]) -> None:
     if result.resolve() in [Path(path).resolve() for path in inputs]:
         raise UserError(f"{result}: is one of the inputs; choose another --out")
@@ -209,23 +171,3 @@ def _read(paths: list[str], options: "ReadOptions") -> list["Clip"]:
 def _within(folder: str, name: str | None, clips: int) -> str:
     """Pose estimators give every output the same name, so only the folder tells them apart."""
     return folder if clips == 1 else f"{folder.rstrip('/')}/{name}"
-
-
-def _load(folder: Path | None, project: str, task: str, method: str) -> Any:
-    from kinetune.formats.locations import as_location
-    from kinetune.model_folder import read_model
-    from kinetune.models import build_model
-    from kinetune.tracking.embedded import local_champion
-
-    if folder := folder or local_champion(model_name(project, task)):
-        if not hasattr(model := build_model(read_model(as_location(folder))), method):
-            raise UserError(f"{folder}: holds a model of kind {model.kind}; pass a {task} model")
-        return model
-    from kinetune.tracking.registry import Registry
-
-    registry = Registry()
-    if (champion := registry.holder(model_name(project, task))) is None:
-        raise UserError(
-            f"{model_name(project, task)} has no champion; run `kinetune sweep --name {project}`, or pass --model"
-        )
-    return build_model(registry.read(champion))

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from kinetune import progress
-from kinetune.cli import screens, data, evaluate, inference, servers, sweep, video
+from kinetune.cli import data, evaluate, inference, registry, screens, servers, sweep, video
 from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Tune, track and serve": [sweep.sweep, evaluate.evaluate, servers.ui, servers.serve, servers.cluster],
-    "Use a model": [inference.recognize, inference.transfer, inference.promote, inference.export],
+    "Use a model": [inference.recognize, inference.transfer, registry.promote, registry.export],
     "Video": [video.weights, video.align, video.train_renderer, inference.render],
     "Data": [data.inspect, data.convert, data.prepare, data.demo],
 }

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kinetune.progress import note
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, DataOrDemo, Name, keeping_stdout_clear, print_json
+from kinetune.progress import note
 from kinetune.settings import DEFAULT_NAME
 
 if TYPE_CHECKING:

@@ -43,7 +43,7 @@ def align(
     require_extra()
     from kinetune.datasets.soundtracks import align_by_sound, as_manifest
     from kinetune.datasets.sources import discover
-    from kinetune.formats.files import write_whole
+    from kinetune.formats.staging import write_whole
 
     if manifest is None and Path(path).is_file():
         raise UserError(f"{path}: is a file; pass the folder that holds all the videos")

@@ -9,8 +9,8 @@ from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ign
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util.placement_group import PlacementGroup
 
-from kinetune.progress import note
 from kinetune.errors import UserError
+from kinetune.progress import note
 
 NODE_PATIENCE = 1200  # seconds; a GPU machine has a large image to fetch
 NOTICEABLE_WAIT = 15

@@ -2,18 +2,21 @@
 
 import hashlib
 import lzma
-import secrets
 import shutil
 import tarfile
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from kinetune.datasets.listing import is_clutter, tidy
 from kinetune.errors import UserError
 from kinetune.formats.file import File, open_zip
 from kinetune.formats.files import READERS
+from kinetune.formats.staging import new_file
 from kinetune.settings import MAX_FILE_BYTES, MAX_NESTING, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, home
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
@@ -75,18 +78,18 @@ def _as_zip(path: Path, packed: int) -> Path:
     """A tar archive can only be read from its start, so its keypoint files are copied once into a zip archive."""
     key = hashlib.sha256(repr((path, File(str(path)).stamp())).encode()).hexdigest()[:16]
     copy = home() / "archives" / f"{key}.zip"
-    if copy.exists():
-        return copy
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    staging, unpacked = copy.with_name(f".{secrets.token_hex(8)}.partial"), 0
-    try:
-        with tarfile.open(path) as archive, ZipFile(staging, "w") as target:
-            for member in archive:
-                _check_unpacked(path, packed, unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
-                if member.isfile() and PurePosixPath(member.name).suffix.lower() in READERS:
-                    with target.open(tidy(member.name), "w", force_zip64=True) as sink:
-                        shutil.copyfileobj(archive.extractfile(member), sink)  # type: ignore[arg-type]
-        staging.replace(copy)
-    finally:
-        staging.unlink(missing_ok=True)
+    if not copy.exists():
+        with path.open("rb") as source, new_file(copy) as staging, staging.open("wb") as sink:
+            tar_to_zip(source, sink, partial(_check_unpacked, path, packed))
     return copy
+
+
+def tar_to_zip(source: IO[bytes], sink: IO[bytes], check_unpacked: Callable[[int], None]) -> None:
+    """Only the files that kinetune can read. The bytes so far are checked before each is unpacked."""
+    unpacked = 0
+    with tarfile.open(fileobj=source) as archive, ZipFile(sink, "w") as target:
+        for member in archive:
+            check_unpacked(unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
+            if member.isfile() and PurePosixPath(member.name).suffix.lower() in READERS:
+                with target.open(tidy(member.name), "w", force_zip64=True) as copy:
+                    shutil.copyfileobj(archive.extractfile(member), copy)  # type: ignore[arg-type]

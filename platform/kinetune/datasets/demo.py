@@ -12,10 +12,10 @@ import numpy as np
 from filelock import FileLock
 from scipy.spatial.transform import Rotation
 
-from kinetune.progress import counted
 from kinetune.datasets.sources import GENERATED_MARKER
 from kinetune.errors import UserError
 from kinetune.formats.files import write_file
+from kinetune.progress import counted
 from kinetune.settings import home
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import KINECT20, Floats

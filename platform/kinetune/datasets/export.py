@@ -9,7 +9,8 @@ from kinetune.datasets.reading import read_entries
 from kinetune.datasets.sources import GENERATED_MARKER, Source
 from kinetune.datasets.summary import Summary
 from kinetune.errors import UserError
-from kinetune.formats.files import WRITERS, new_folder, write_file, write_whole
+from kinetune.formats.files import WRITERS, write_file
+from kinetune.formats.staging import new_folder, write_whole
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import get_layout
 

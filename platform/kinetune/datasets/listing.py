@@ -10,7 +10,7 @@ from kinetune.formats.file import File
 from kinetune.settings import MAX_NESTING
 
 # Parquet readers pass over names that start with an underscore.
-STORE_INFO_FILE = "_dataset.json"
+INFO_FILE = "_dataset.json"
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 
 
@@ -23,7 +23,7 @@ def list_folder(root: Path) -> dict[str, File]:
             raise UserError(f"{root}: has folders more than {MAX_NESTING} deep; point at the data set itself")
         with os.scandir(folder) as scan:
             found = sorted((item for item in scan if not is_clutter(item.name)), key=lambda item: item.is_symlink())
-        if prefix and any(item.name == STORE_INFO_FILE for item in found):
+        if prefix and any(item.name == INFO_FILE for item in found):
             continue
         for item in found:
             if not item.is_dir():
@@ -47,8 +47,3 @@ def tidy(name: str) -> str:
 def natural_order(name: str) -> tuple[str, str]:
     """`take_2` before `take_10`."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
-
-
-def title_of(name: str, generated: bool) -> str:
-    """A data set's name wherever its figures appear."""
-    return f"{name} (generated)" if generated else name

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from kinetune.datasets.listing import is_clutter
-from kinetune.datasets.store import INFO_FILE, DataSetInfo, read_info
+from kinetune.datasets.listing import INFO_FILE, is_clutter
+from kinetune.datasets.store import DataSetInfo, read_info
 from kinetune.errors import UserError
 from kinetune.formats.locations import Location, locate
 from kinetune.formats.storage import inside, names_in, write_bytes

@@ -4,24 +4,19 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from kinetune.progress import counted
-from kinetune.datasets.archives import is_archive
 from kinetune.datasets.entries import Entry, Segment
-from kinetune.datasets.listing import tidy
 from kinetune.datasets.sources import Source, discover
 from kinetune.datasets.summary import Summary
 from kinetune.errors import UserError
-from kinetune.formats.file import File, NotKeypointsError, check_size
+from kinetune.formats.file import NotKeypointsError
 from kinetune.formats.files import read_file
 from kinetune.formats.options import ReadOptions
+from kinetune.progress import counted
 from kinetune.settings import MAX_FRAMES
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
-from kinetune.video.uploads import uploaded_videos
 
 
 def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **changes: Any) -> list[Clip]:
@@ -35,23 +30,6 @@ def read_clips(path: str | PathLike[str], options: ReadOptions | None = None, **
     for reason in summary.skipped:
         warnings.warn(f"skipped {reason}", stacklevel=2)
     return clips
-
-
-def read_upload(file_name: str, data: bytes, options: ReadOptions | None = None) -> tuple[list[Clip], Summary]:
-    """The clips in a stranger's file or zip archive. Nothing else on this machine is read, and nothing is kept."""
-    name = PurePosixPath(tidy(file_name).replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
-    with TemporaryDirectory() as folder, uploaded_videos():
-        (path := Path(folder, name)).write_bytes(data)
-        try:
-            if not is_archive(name):
-                return read_source(Source(name, [Entry(File(str(path)), name, options or ReadOptions())]))
-            if path.suffix.lower() != ".zip":
-                raise UserError(f"{name}: is a tar archive; upload a zip archive")
-            source = discover(path, options)
-            check_size(sum(entry.size for entry in source.entries))
-            return read_source(source)
-        except UserError as error:
-            raise UserError(str(error).replace(str(path), name)) from None
 
 
 def read_source(source: Source) -> tuple[list[Clip], Summary]:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinetune.progress import counted
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.sources import Source
 from kinetune.errors import UserError
 from kinetune.formats.files import any_damage_explained
 from kinetune.formats.video import open_video
+from kinetune.progress import counted
 from kinetune.skeleton.timeline import steady_times
 from kinetune.video.music import find_delay, onsets
 

@@ -12,8 +12,9 @@ from kinetune.datasets.archives import is_archive, list_archive
 from kinetune.datasets.benchmarks import find_benchmark, standard_files
 from kinetune.datasets.entries import Entry, Recording, Segment
 from kinetune.datasets.folders import label_by_folders
-from kinetune.datasets.listing import STORE_INFO_FILE, list_folder, tidy, title_of
+from kinetune.datasets.listing import INFO_FILE, list_folder, tidy
 from kinetune.datasets.manifest import is_manifest, lists_recordings, read_manifest
+from kinetune.datasets.origin import title_of
 from kinetune.datasets.recordings import find_commoner_kind, recordings_in_archive, recordings_on_disk
 from kinetune.errors import UserError
 from kinetune.formats.file import File
@@ -60,7 +61,7 @@ class Source:
 def discover(path: os.PathLike[str] | str, options: ReadOptions | None = None) -> Source:
     """A file, a folder, an archive, a manifest, or shards that `prepare` wrote (these also on S3)."""
     options, root = options or ReadOptions(), as_location(path)
-    if not isinstance(root, Path) or (root / STORE_INFO_FILE).exists():
+    if not isinstance(root, Path) or (root / INFO_FILE).exists():
         return _from_store(root, options)
     if not root.exists():
         raise UserError(f"{path}: no such file or folder; check the path")

@@ -1,10 +1,10 @@
 """Who trains, who validates and who tests. Splits depend on labels alone, never on a seed."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from kinetune.datasets.listing import natural_order
 from kinetune.errors import UserError
 from kinetune.skeleton.clip import Clip
 
@@ -37,8 +37,7 @@ class TransferSplit(NamedTuple):
 
 def in_order(names: Iterable[str | None]) -> list[str]:
     """Distinct names, with person-2 before person-10."""
-    distinct = {name for name in names if name is not None}
-    return sorted(distinct, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    return sorted({name for name in names if name is not None}, key=natural_order)
 
 
 def split_for_recognition(clips: Sequence[Clip], test_cameras: Collection[str] = ()) -> RecognitionSplit:

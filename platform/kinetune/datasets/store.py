@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import array, string
 
-from kinetune.datasets.listing import STORE_INFO_FILE, title_of
+from kinetune.datasets.listing import INFO_FILE
+from kinetune.datasets.origin import Origin
 from kinetune.errors import UserError
 from kinetune.formats import native, parquet
 from kinetune.formats.file import File
@@ -18,7 +19,6 @@ from kinetune.schema import Schema
 from kinetune.skeleton.clip import Clip
 
 FORMAT_VERSION = native.FORMAT_VERSION
-INFO_FILE = STORE_INFO_FILE
 
 
 class Shard(Schema):
@@ -34,7 +34,7 @@ class DataSetInfo(Schema):
     transfer_test_people: tuple[str, ...]
     aligned: bool = False  # a manifest says where in each recording the motion starts
     signature: str  # of the source files, to notice changes
-    fingerprint: str  # of the clips themselves, wherever they came from
+    fingerprint: str
     clips: int
     skipped: list[str]
     frames: int = 0
@@ -43,8 +43,8 @@ class DataSetInfo(Schema):
     shards: tuple[Shard, ...] = ()
 
     @property
-    def title(self) -> str:
-        return title_of(self.name, self.generated)
+    def origin(self) -> Origin:
+        return Origin(self.name, self.generated, self.fingerprint)
 
 
 class ClipStore:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from PIL import Image
 
-from kinetune.progress import counted
 from kinetune.drawing.figure import draw_figure
+from kinetune.progress import counted
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats
 from kinetune.skeleton.motion import USUAL_FPS, height, to_motion
@@ -48,7 +48,9 @@ def save_film(
         film = _alone(motion.joints) if rendered is None else _enlarged(rendered)
     if view == "beside" and source:
         film = _beside(film, source, clip.frames)
-    write_video(counted(film.pictures, "Drawing", "frames", clip.frames), film.size, clip.fps or USUAL_FPS, path, source)
+    write_video(
+        counted(film.pictures, "Drawing", "frames", clip.frames), film.size, clip.fps or USUAL_FPS, path, source
+    )
 
 
 def _alone(joints: Floats) -> Film:

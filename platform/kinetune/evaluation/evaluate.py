@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from kinetune.datasets.origin import Origin
 from kinetune.datasets.reading import read_source
 from kinetune.datasets.sources import Source
 from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
@@ -35,8 +36,8 @@ class Evaluation:
     def __init__(self, source: Source) -> None:
         clips, self.reading = read_source(source)
         self._source, self._clips = source, in_stored_order(clips)
+        self.origin = Origin(source.name, source.generated, fingerprint(map(clip_digest, clips)))
         self.title = source.title
-        self.fingerprint = fingerprint(map(clip_digest, clips))
 
     @cached_property
     def _takes(self) -> TransferData:
@@ -65,10 +66,6 @@ class Evaluation:
             raise UserError(f"{self.title}: {'. And '.join(reasons.values())}")
         report.sections += [Section(f"{task.capitalize()} skipped", reason) for task, reason in reasons.items()]
         report.numbers |= {task: {"skipped": reason} for task, reason in reasons.items()}
-        report.numbers["data"] = {
-            "name": self._source.name,
-            "generated": self._source.generated,
-            "fingerprint": self.fingerprint,
-        }
+        report.numbers["data"] = self.origin._asdict()
         report.write(f"Evaluation on {self.title}", folder)
         return report

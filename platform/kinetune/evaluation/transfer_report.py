@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from kinetune.progress import counted, note
 from kinetune.datasets.performances import Performances
 from kinetune.datasets.transfer_data import TransferData
 from kinetune.evaluation import pictures, transfer_tables
@@ -20,6 +19,7 @@ from kinetune.evaluation.transfer_measures import measure, swaps
 from kinetune.evaluation.transfers import Transfers
 from kinetune.identity.config import JUDGE_TITLES, JudgeConfig
 from kinetune.model_folder import holds_model
+from kinetune.progress import counted, note
 from kinetune.transfer.base import TransferModel
 from kinetune.transfer.config import TITLES, ablations
 from kinetune.transfer.learned import LearnedModel
@@ -32,9 +32,7 @@ MODELS_ANIMATED = 3  # and limb scaling
 
 
 class TransferReporter:
-    def __init__(
-        self, data: TransferData, title: str, judges: Sequence[JudgeConfig]
-    ) -> None:
+    def __init__(self, data: TransferData, title: str, judges: Sequence[JudgeConfig]) -> None:
         """Trains the judges, unless an earlier report or sweep on this data has."""
         self._data, self._title, self._protocol = data, title, Protocol.of(data.test, data.validation)
         self._benches: dict[str, TransferBench] = {}

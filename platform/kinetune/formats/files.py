@@ -1,7 +1,5 @@
 """Reading and writing any supported file, by its extension."""
 
-import secrets
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -16,6 +14,7 @@ from kinetune.formats import json_file, kinder_gator, msr_action3d, openpose
 from kinetune.formats.file import File, NotKeypointsError
 from kinetune.formats.npy import PICKLE_REFUSAL
 from kinetune.formats.options import ReadOptions
+from kinetune.formats.staging import new_folder, write_whole
 from kinetune.settings import MAX_FRAMES
 from kinetune.skeleton.clip import Clip
 
@@ -66,40 +65,6 @@ def write_file(clip: Clip, path: Path) -> None:
 
 def dump_clip(clip: Clip, suffix: str) -> bytes:
     return _module(WRITERS[suffix]).dump(clip)
-
-
-def write_whole(data: bytes, path: Path) -> None:
-    with new_file(path) as staging:
-        staging.write_bytes(data)
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Written aside and renamed, so that a failure leaves the old file and not half a new one."""
-    staging = _staging(path)
-    try:
-        yield staging
-        staging.replace(path)
-    finally:
-        staging.unlink(missing_ok=True)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which appears at `path` once it is whole. Frames of an earlier clip must not mix in."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise UserError(f"{path}: is not an empty folder; choose a new one")
-    (staging := _staging(path)).mkdir()
-    try:
-        yield staging
-        staging.replace(path.resolve())
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-def _staging(path: Path) -> Path:
-    path.resolve().parent.mkdir(parents=True, exist_ok=True)
-    return path.resolve().with_name(f".{secrets.token_hex(8)}.partial")
 
 
 def _reader(file: File) -> Any:

@@ -7,16 +7,13 @@ from numba import njit
 from numpy.typing import NDArray
 
 from kinetune.errors import UserError
+from kinetune.formats.decimals import LOWER_CASE, MINUS, PLUS, Bytes, digits, unsigned
 from kinetune.settings import MAX_FRAMES
 
 JOINTS = 25
 _MIN_BODY_BYTES = JOINTS * len("0 0 0\n")
-_POWERS = 10.0 ** np.arange(23)
-_NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _N, _A = b"\n +-.09ena"
-_LOWER_CASE = 32
+_NEWLINE, _SPACE, _N, _A = b"\n na"
 _BLOCK = 16
-
-Bytes = NDArray[np.uint8]
 
 
 def scan(data: bytes) -> tuple[int, NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
@@ -56,52 +53,29 @@ def _line_end(text: Bytes, at: int) -> int:
     return at
 
 
-@njit(cache=True, inline="always")
-def _digits(text: Bytes, at: int, value: int) -> tuple[int, int]:
-    while _ZERO <= text[np.uintp(at)] <= _NINE:
-        value = value * 10 + (int(text[np.uintp(at)]) - _ZERO)
-        at += 1
-    return value, at
-
-
 @njit(cache=True)
 def _count(text: Bytes, at: int) -> tuple[int, int]:
     """A whole number alone on its line; -1 for anything else."""
     start = _skip_blanks(text, at)
     if start == len(text):
         return -1, start
-    value, at = _digits(text, start, 0)
+    value, at = digits(text, start, 0)
     alone = start < at <= start + 9 and _skip_blanks(text, at) > _line_end(text, at)
     return (value, at) if alone else (-1, start)
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, forceinline=True, _nrt=False, error_model="numpy")
 def _number(text: Bytes, at: int) -> tuple[float, int]:
     """The next number on this line; infinity for anything else."""
     while text[np.uintp(at)] <= _SPACE and text[np.uintp(at)] != _NEWLINE:
         at += 1
-    sign = -1.0 if text[np.uintp(at)] == _MINUS else 1.0
-    start = at + (text[np.uintp(at)] == _MINUS or text[np.uintp(at)] == _PLUS)
-    whole, at = _digits(text, start, 0)
-    digits, exponent = at - start, 0
-    if text[np.uintp(at)] == _POINT:
-        at += 1
-        while _ZERO <= text[np.uintp(at)] <= _NINE:
-            if digits < 18:  # more would overflow, and float32 has long since stopped caring
-                whole, digits, exponent = whole * 10 + (int(text[np.uintp(at)]) - _ZERO), digits + 1, exponent - 1
-            at += 1
-    if digits == 0:
-        is_nan = text[at] | _LOWER_CASE == _N and text[at + 1] | _LOWER_CASE == _A and text[at + 2] | _LOWER_CASE == _N
-        return (np.nan, at + 3) if is_nan and text[at + 3] <= _SPACE else (np.inf, at)
-    if text[np.uintp(at)] | _LOWER_CASE == _E:
-        start = at + 1 + (text[at + 1] == _MINUS or text[at + 1] == _PLUS)
-        power, end = _digits(text, start, 0)
-        if not start < end <= start + 3:
-            return np.inf, at
-        exponent, at = exponent + (-power if text[at + 1] == _MINUS else power), end
-    if digits > 18 or text[np.uintp(at)] > _SPACE:
-        return np.inf, at
-    return sign * (whole / _POWERS[-exponent] if -len(_POWERS) < exponent <= 0 else whole * 10.0**exponent), at
+    negative = text[np.uintp(at)] == MINUS
+    at += negative or text[np.uintp(at)] == PLUS
+    if text[np.uintp(at)] | LOWER_CASE == _N:
+        value, end = np.nan, at + 3 if text[at + 1] | LOWER_CASE == _A and text[at + 2] | LOWER_CASE == _N else -1
+    else:
+        value, end = unsigned(text, at, False)
+    return ((1 - 2 * negative) * value, end) if end >= 0 and text[np.uintp(end)] <= _SPACE else (np.inf, at)
 
 
 @njit(cache=True, nogil=True)
@@ -122,7 +96,7 @@ def _scan(
             if at == len(text):
                 return count, body, at
             frames[body] = frame
-            ids[body], at = _digits(text, at, 0)
+            ids[body], at = digits(text, at, 0)
             joints, at = _count(text, _line_end(text, at))
             if joints != JOINTS:
                 return count, body, at

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import secrets
 import shutil
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from kinetune.formats.locations import Location, as_location, is_remote, locate
+from kinetune.formats.staging import new_file
 from kinetune.settings import home
 
 
@@ -38,18 +38,10 @@ def write_bytes(file: Location, contents: bytes) -> None:
         with filesystem.open_output_stream(path) as sink:
             sink.write(contents)
         return
-    file = Path(file)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
-    try:
-        with partial.open("wb") as sink:
-            sink.write(contents)
-            sink.flush()
-            os.fsync(sink.fileno())  # or a machine that loses power may keep the new name with no contents
-        partial.replace(file)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(file)) from None
+    with new_file(Path(file)) as staging, staging.open("wb") as sink:
+        sink.write(contents)
+        sink.flush()
+        os.fsync(sink.fileno())  # or a machine that loses power may keep the new name with no contents
 
 
 def is_file(file: Location) -> bool:

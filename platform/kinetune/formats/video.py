@@ -16,8 +16,8 @@ from safetensors import SafetensorError
 from kinetune.errors import UserError
 from kinetune.formats.detections import follow_person
 from kinetune.formats.file import File
-from kinetune.formats.files import write_whole
 from kinetune.formats.options import ReadOptions
+from kinetune.formats.staging import write_whole
 from kinetune.settings import home
 from kinetune.skeleton.cleaning import clean, interpolate_gaps
 from kinetune.skeleton.clip import Clip

@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 from torch import Tensor, nn
 
-from kinetune.progress import counted
 from kinetune.datasets.performances import Performances
 from kinetune.identity.config import EMBEDDING, JudgeConfig
 from kinetune.identity.network import WIDTH, GaitNetwork
 from kinetune.networks import device_of
+from kinetune.progress import counted
 from kinetune.skeleton.geometry import scale_bones
 from kinetune.skeleton.layouts import BODY15
 from kinetune.skeleton.motion import FRAMES

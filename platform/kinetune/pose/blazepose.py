@@ -3,11 +3,7 @@
 They run on LiteRT, since MediaPipe's own Python package reports its use to Google and cannot be told not to.
 """
 
-import os
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO
 from typing import NamedTuple, Self
 from zipfile import ZipFile
@@ -128,5 +124,3 @@ def _refined(points: Floats, heatmaps: Floats) -> Floats:
             if mass.max() > MIN_SCORE:
                 refined[index] = np.array([mass.sum(axis=0) @ xs, mass.sum(axis=1) @ ys]) / mass.sum() / side
     return refined
-
-

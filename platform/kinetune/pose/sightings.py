@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from kinetune.progress import counted
 from kinetune.pose.blazepose import BlazePose
 from kinetune.pose.watching import watch
+from kinetune.progress import counted
 from kinetune.skeleton.layouts import MEDIAPIPE33, Floats
 from kinetune.video.reading import Video
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from kinetune.errors import UserError
-from kinetune.model_folder import Arrays, SavedModel, nest, unnest
-from kinetune.networks import best_device, export_weights, import_weights
+from kinetune.model_folder import SavedModel, nest, unnest
+from kinetune.networks import best_device, export_moments, export_weights, import_moments, import_weights
 from kinetune.rendering.config import RendererConfig
 from kinetune.rendering.examples import Examples
 from kinetune.rendering.footage import Footage
@@ -53,16 +53,14 @@ class Trainer:
         saved = self.renderer().to_saved()
         arrays = saved.arrays | nest("discriminator", export_weights(self._discriminator)) | {"used": self._used}
         for name, optimiser in self._optimisers.items():
-            for index, state in optimiser.state_dict()["state"].items():
-                arrays |= nest(f"adam.{name}.{index}", {key: value.cpu().numpy() for key, value in state.items()})
+            arrays |= nest(f"adam.{name}", export_moments(optimiser))
         return SavedModel(saved.kind, saved.description | {"step": self.step}, arrays)
 
     def restore(self, checkpoint: SavedModel) -> None:
         self.step, self._used = checkpoint.description["step"], checkpoint.arrays["used"].copy()
         for name, network in self._networks.items():
             import_weights(network, unnest(name, checkpoint.arrays))
-            state = _adam_state(network, unnest(f"adam.{name}", checkpoint.arrays))
-            self._optimisers[name].load_state_dict(self._optimisers[name].state_dict() | {"state": state})
+            import_moments(self._optimisers[name], unnest(f"adam.{name}", checkpoint.arrays))
 
     def _take_step(self) -> dict[str, float]:
         config, random = self.config, np.random.default_rng([self.config.seed, self.step])
@@ -103,8 +101,3 @@ class Trainer:
         optimiser.zero_grad()
         loss.backward(inputs=list(self._networks[name].parameters()))
         optimiser.step()
-
-
-def _adam_state(network: nn.Module, arrays: Arrays) -> dict[int, dict[str, Tensor]]:
-    states = {index: unnest(str(index), arrays) for index, _ in enumerate(network.parameters())}
-    return {index: {key: torch.tensor(array) for key, array in own.items()} for index, own in states.items() if own}

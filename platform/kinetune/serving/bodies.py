@@ -1,22 +1,17 @@
 """From a request to its JSON document or its keypoint files."""
 
 import io
-import tarfile
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
-from zipfile import ZipFile
 
 import orjson
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 
-from kinetune.datasets.archives import is_archive
-from kinetune.datasets.reading import read_upload
+from kinetune.datasets.uploads import bundled, read_upload
 from kinetune.errors import UserError
 from kinetune.formats import npy
-from kinetune.formats.file import check_size
 from kinetune.formats.files import any_damage_explained
 from kinetune.formats.options import ReadOptions
 from kinetune.serving import fast_json
@@ -66,12 +61,12 @@ class Body:
         options = ReadOptions.check(dict(self._parameters), "options")
         if self.uploads is None and field == "file":
             return [self._array(options)]
-        files = [upload for upload in self.uploads or [] if upload.field == field]
+        files = [(upload.name, upload.data) for upload in self.uploads or [] if upload.field == field]
         if not files:
             raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
         found = []
         with uploaded_videos():
-            for name, data in _recordings(files):
+            for name, data in bundled(files):
                 clips, summary = read_upload(name, data, options)
                 found += clips
                 self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
@@ -124,39 +119,3 @@ def check_amount(clips: list[Clip]) -> list[Clip]:
         if count > limit:
             raise UserError(f"the request holds {count:,} {unit}, over the limit of {limit:,}; split it")
     return clips
-
-
-def _recordings(files: list[Upload]) -> Iterator[tuple[str, bytes]]:
-    """Names and contents that `read_upload` takes: single files and zip archives."""
-    if _belong_together([upload.name for upload in files]):
-        yield "upload.zip", _zipped((upload.name, upload.data) for upload in files)
-        return
-    for _, name, data in files:
-        if is_archive(name) and not name.lower().endswith(".zip"):
-            with any_damage_explained():
-                name, data = f"{name}.zip", _zipped(_tar_members(data))
-        yield name, data
-
-
-def _belong_together(names: list[str]) -> bool:
-    """A folder, or what may be the frames of one recording. That only shows when they lie together."""
-    top = names[0].partition("/")[0]
-    in_one_folder = top.strip(".") and all(name.startswith(f"{top}/") for name in names)
-    are_json = all(name.lower().endswith(".json") for name in names)
-    return len(set(names)) == len(names) > 1 and bool(in_one_folder or are_json)
-
-
-def _tar_members(data: bytes) -> Iterator[tuple[str, bytes]]:
-    unpacked = 0
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-        for member in archive:
-            check_size(unpacked := unpacked + member.size + tarfile.BLOCKSIZE)
-            if member.isfile() and (content := archive.extractfile(member)):
-                yield member.name, content.read()
-
-
-def _zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
-    with ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, data in files:
-            archive.writestr(name, data)
-    return packed.getvalue()

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel
-from kinetune.models import build_model
+from kinetune.models import build_model, task_of
 from kinetune.payloads import identity_answer, recognition_answer
 from kinetune.serving import fast_json
 from kinetune.serving.batching import batchable
@@ -17,8 +17,6 @@ from kinetune.transfer.base import TransferModel
 
 RENDERER = "renderer"  # few projects have one, so it gets a replica and a mention only where there is one
 TASKS = ("recognition", "transfer", "identity", RENDERER)
-_TASK_OF_KIND = {"recognizer": "recognition", "judge": "identity", "renderer": RENDERER}  # every other kind transfers
-
 Stamp = tuple[int, str]
 
 
@@ -41,15 +39,11 @@ class Served(NamedTuple):
 
     def describe(self) -> dict[str, Any]:
         model, details = self.model, {"layout": BODY15.name, "axes": 2}
-        if task_of(model) == "recognition":
+        if task_of(model.kind) == "recognition":
             details = {"layout": model.layout_, "axes": model.axes_, "actions": model.classes_.tolist()}
-        elif task_of(model) == "transfer":
+        elif task_of(model.kind) == "transfer":
             details["factors"] = list(model.factors)
         return {"model": self.name, "version": self.version, "kind": model.kind} | details
-
-
-def task_of(model: Any) -> str:
-    return _TASK_OF_KIND.get(model.kind, "transfer")
 
 
 def maker_of(task: str) -> str:
@@ -60,7 +54,7 @@ def maker_of(task: str) -> str:
 def load(champion: Champion, task: str) -> Served:
     """The model, once it has answered a request. That proves it, and spares a user the loading of compiled code."""
     fast_json.loads(b'{"joints": [[[0]]]}')
-    if task_of(champion.saved) != task:
+    if task_of(champion.saved.kind) != task:
         raise UserError(f"it is a {champion.saved.kind}, not a {task} model")
     # Arrays that came through Ray are read-only, for which numba would compile everything again.
     arrays = {name: np.array(array) for name, array in champion.saved.arrays.items()}

@@ -14,18 +14,15 @@ import orjson
 from numba import njit
 from numpy.typing import NDArray
 
+from kinetune.formats.decimals import MINUS, Bytes, unsigned
+
 # In valid JSON this can only be the end of a key: a quote inside a string would have a backslash before it.
 _KEY = re.compile(rb'(?:joints|partner)"[ \t\r\n]*:[ \t\r\n]*(?=\[)')
 _MARK = secrets.token_hex(8)
 _DEPTH = 3  # frames, joints, axes
 _CLIP_DEPTH = 3  # a request, a list of clips, a clip
-_POWERS = 10.0 ** np.arange(23)  # the exact ones
-_FULL = 10**17  # one more digit still fits an int64, and float32 has long since stopped caring
-_OPEN, _CLOSE, _COMMA, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _N, _U, _L = b"[],+-.09enul"
+_OPEN, _CLOSE, _COMMA, _N, _U, _L = b"[],nul"
 _SPACE, _TAB, _LF, _CR = b" \t\n\r"
-_LOWER_CASE = 32
-
-Bytes = NDArray[np.uint8]
 
 
 def loads(data: bytes) -> Any:
@@ -58,41 +55,13 @@ def _put_back(node: Any, arrays: dict[str, Any], depth: int) -> None:
             _put_back(value, arrays, depth - 1)
 
 
-# Without `_nrt=False`, counting references to `text` takes longer than the parsing.
-@njit(cache=True, forceinline=True, _nrt=False)
-def _digits(text: Bytes, at: int, value: int) -> tuple[int, int]:
-    """Appends digits to `value` while it has room. An unsigned index spares the check for a negative one."""
-    while _ZERO <= text[np.uintp(at)] <= _NINE and value < _FULL:
-        value, at = value * 10 + (int(text[np.uintp(at)]) - _ZERO), at + 1
-    return value, at
-
-
 @njit(cache=True, forceinline=True, _nrt=False, error_model="numpy")
 def _number(text: Bytes, at: int) -> tuple[float, int]:
     """The value and its end, which is -1 for anything but a JSON number or null."""
     if text[np.uintp(at)] == _N:
         return np.nan, at + 4 if text[at + 1] == _U and text[at + 2] == _L and text[at + 3] == _L else -1
-    negative = text[np.uintp(at)] == _MINUS
-    start, exponent = at + negative, 0
-    whole, end = _digits(text, start, 0)
-    if end == start or (end > start + 1 and text[np.uintp(start)] == _ZERO):
-        return 0.0, -1
-    if text[np.uintp(end)] == _POINT:
-        start = end + 1
-        whole, end = _digits(text, start, whole)
-        exponent = start - end
-        while _ZERO <= text[np.uintp(end)] <= _NINE:
-            end += 1
-        if end == start:
-            return 0.0, -1
-    if text[np.uintp(end)] | _LOWER_CASE == _E:
-        sign = text[end + 1]
-        start = end + 1 + (sign in (_MINUS, _PLUS))
-        power, end = _digits(text, start, 0)
-        if not start < end <= start + 2:
-            return 0.0, -1
-        exponent += -power if sign == _MINUS else power
-    value = whole / _POWERS[-exponent] if -len(_POWERS) < exponent <= 0 else whole * 10.0**exponent
+    negative = text[np.uintp(at)] == MINUS
+    value, end = unsigned(text, at + negative, True)
     return (1 - 2 * negative) * value, end
 
 

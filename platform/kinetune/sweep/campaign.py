@@ -9,11 +9,11 @@ from typing import Any
 
 from kinetune.errors import UserError
 from kinetune.formats.locations import Location
+from kinetune.progress import note
 from kinetune.sweep.mirror import Mirror
 from kinetune.sweep.planner import Planner
-from kinetune.sweep.standing import Standing
-from kinetune.progress import note
 from kinetune.sweep.records import Record, Records
+from kinetune.sweep.standing import Standing
 from kinetune.sweep.trials import Search
 from kinetune.tracking.runs import Run
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kinetune.datasets.store import DataSetInfo
+from kinetune.datasets.origin import Origin
 from kinetune.errors import UserError
 from kinetune.formats.locations import Location
 from kinetune.models import build_model
@@ -26,10 +26,10 @@ class Contender:
     tags: dict[str, str]
 
 
-def crown(contenders: list[Contender], data: DataSetInfo, project: str) -> list[dict[str, Any]]:
+def crown(contenders: list[Contender], data: Origin, project: str) -> list[dict[str, Any]]:
     """What became of each claim to an alias. Aliases move last, so an error on the way leaves them as they were."""
     registry = Registry()
-    origin = {"data": data.title, "data_fingerprint": data.fingerprint, "generated": str(data.generated)}
+    origin = data.tags | {"generated": str(data.generated)}
     versions = [
         registry.register(model_name(project, c.task), c.folder, c.run, origin | {"validation": c.validation} | c.tags)
         for c in contenders

@@ -9,7 +9,8 @@ from typing import Any
 from kinetune.datasets.entries import Entry
 from kinetune.errors import UserError
 from kinetune.formats.file import File
-from kinetune.formats.files import any_damage_explained, write_whole
+from kinetune.formats.files import any_damage_explained
+from kinetune.formats.staging import write_whole
 from kinetune.formats.video import cache_file, estimator, open_video
 from kinetune.video import require_extra
 from kinetune.weights import pose_weights

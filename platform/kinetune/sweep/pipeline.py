@@ -13,12 +13,12 @@ from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
 from kinetune.datasets.store import ClipStore
 from kinetune.errors import UserError
 from kinetune.formats.storage import inside, names_in, storage
+from kinetune.progress import note
 from kinetune.sweep.champions import crown
 from kinetune.sweep.config import SweepConfig
 from kinetune.sweep.engine import Engine, running_engine
 from kinetune.sweep.journal import open_journal
 from kinetune.sweep.prepare import default_folder, files_for_workers, is_prepared, prepare
-from kinetune.progress import note
 from kinetune.sweep.recognition_task import RecognitionTask
 from kinetune.sweep.task import Task
 from kinetune.sweep.transfer_task import TransferTask
@@ -42,7 +42,7 @@ def run_sweep(
         require_shared(storage(), [] if reused else files_for_workers(source))
         store = prepare(source, shards)
         info = store.info
-        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.title}")
+        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.origin.title}")
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
         summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
         tasks, skipped = _tasks(store, config, wanted)
@@ -50,7 +50,7 @@ def run_sweep(
         with open_journal(sweeps, request, resume) as journal, _advising_resume():
             if resume:
                 note(f"Resuming {journal.id}" if journal.resumed else "No sweep is unfinished; starting one")
-            with sweep_run(name, info, journal.id) as run, running_engine(run, journal, config) as engine:
+            with sweep_run(name, info.origin, journal.id) as run, running_engine(run, journal, config) as engine:
                 for state in journal.abandoned():
                     end_abandoned(name, state.id)
                 run.log(params={"seed": config.seed, "tasks": " ".join(tasks), "clips": info.clips})
@@ -62,7 +62,9 @@ def run_sweep(
                 results = engine.together({task_name: task.run for task_name, task in tasks.items()})
                 summary |= {task_name: result.summary for task_name, result in results.items()} | skipped
                 note("Registering the winners")
-                summary["models"] = crown([c for result in results.values() for c in result.contenders], info, name)
+                summary["models"] = crown(
+                    [c for result in results.values() for c in result.contenders], info.origin, name
+                )
                 summary |= {"run_id": run.id, "resumed": journal.resumed}
                 _attach(engine, "summary.json", summary)
             journal.completed = True

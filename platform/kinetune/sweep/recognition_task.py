@@ -1,12 +1,12 @@
 """Recognition: features and prior by validation, then states and mixtures by the ELBO."""
 
-from kinetune.progress import note
 from kinetune.cluster.capacity import Request
 from kinetune.datasets.splits import in_order
 from kinetune.datasets.store import ClipStore
 from kinetune.evaluation.plots import save_lag_posteriors
 from kinetune.evaluation.recognition_report import score_recognizer
 from kinetune.model_folder import read_model
+from kinetune.progress import note
 from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.inputs import common_layout
 from kinetune.recognition.insight import lag_probabilities
@@ -27,7 +27,7 @@ FEATURES_TIME = 0.8  # of a time limit; the search for a size has the rest
 
 class RecognitionTask:
     def __init__(self, store: ClipStore, config: RecognitionSweep) -> None:
-        self._config, self._title = config, store.info.title
+        self._config, self._title = config, store.info.origin.title
         self._trials = RecognitionTrials(store.folder, config.test_cameras, config.cpus_per_trial > 1)
         clips, split = self._trials.read()
         self._test_clips, self._validation = [clips[n] for n in split.test], split.validation

@@ -10,13 +10,13 @@ from uuid import uuid4
 import ray
 from PIL import Image
 
-from kinetune.progress import Bar, note
 from kinetune.cluster.capacity import Request, can_meet
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.entries import Entry
-from kinetune.datasets.store import DataSetInfo
+from kinetune.datasets.origin import Origin
 from kinetune.errors import UserError
 from kinetune.model_folder import SavedModel
+from kinetune.progress import Bar, note
 from kinetune.rendering.checkpoints import MAY_CHANGE, Checkpoints, is_unfinished
 from kinetune.rendering.config import RendererConfig
 from kinetune.rendering.footage import Footage
@@ -59,7 +59,8 @@ def train_renderer(job: Job) -> dict[str, Any]:
     weights = perceptual_weights().read_bytes()
     estimate_keypoints(job.videos, ray_session)
     footage = Footage.of(job.videos, job.config)
-    checkpoints, data = Checkpoints(job.project, footage.fingerprint, job.config), _describe(job.videos, footage)
+    checkpoints = Checkpoints(job.project, footage.fingerprint, job.config)
+    data = Origin(", ".join(Path(entry.name).name for entry in job.videos)[:200], False, footage.fingerprint)
     with checkpoints.locked():
         start = checkpoints.starting_point(job.resume)
         # A run registers one version, so a finished training that is extended gets a new run.
@@ -88,19 +89,6 @@ def _train(worker: Any, step: int, config: RendererConfig, checkpoints: Checkpoi
             checkpoints.keep(checkpoint._replace(description=checkpoint.description | {"run_key": key}))
             run.log(losses, step=(step := checkpoint.description["step"]))
             bar.show(step / config.steps, f"step {step} of {config.steps}, L1 {losses['l1']:.3f}")
-
-
-def _describe(videos: list[Entry], footage: Footage) -> DataSetInfo:
-    return DataSetInfo(
-        name=", ".join(Path(entry.name).name for entry in videos)[:200],
-        generated=False,
-        transfer_test_people=(),
-        signature=footage.fingerprint,
-        fingerprint=footage.fingerprint,
-        clips=len(videos),
-        frames=len(footage.poses),
-        skipped=[],
-    )
 
 
 @contextmanager
@@ -133,7 +121,7 @@ def _resources(cpus: int | None) -> dict[str, Any]:
     return {"num_cpus": cpus or min(most, MAX_CPUS), "num_gpus": 1 if with_gpu else 0}
 
 
-def _register(outcome: _Outcome, footage: Footage, data: DataSetInfo, job: Job, run: Run) -> dict[str, Any]:
+def _register(outcome: _Outcome, footage: Footage, data: Origin, job: Job, run: Run) -> dict[str, Any]:
     def beats(holder: Renderer) -> bool:
         return outcome.scores["renderer"]["ssim"] > measure(holder, footage)["renderer"]["ssim"]
 

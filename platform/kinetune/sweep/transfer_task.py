@@ -6,7 +6,6 @@ from typing import Any, cast
 import numpy as np
 import ray
 
-from kinetune.progress import note
 from kinetune.cluster.capacity import Request
 from kinetune.datasets.store import ClipStore
 from kinetune.datasets.transfer_data import TransferData
@@ -20,6 +19,7 @@ from kinetune.formats.storage import inside
 from kinetune.identity.judge import GaitJudge
 from kinetune.model_folder import holds_model
 from kinetune.models import load_model
+from kinetune.progress import note
 from kinetune.sweep.campaign import Outcome
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import Entrant, TransferSweep
@@ -41,7 +41,7 @@ class TransferTask:
         data = TransferData.of(store.read(), info.transfer_test_people, info.aligned)
         cache, takes = cache_folder(data.train), ray.put((data.train, data.validation))
         self._trials = TransferTrials(
-            takes, info.title, config.unseen_motions, config.min_content_retention, config.judge, cache
+            takes, info.origin.title, config.unseen_motions, config.min_content_retention, config.judge, cache
         )
         find_pairs(self._trials.lessons())
         Protocol.of(data.validation, data.train)
@@ -59,12 +59,12 @@ class TransferTask:
         entries = {LimbScaling.kind: [self._baseline(engine)]} | trained
         candidates = [(kind, outcome) for kind, outcomes in entries.items() for outcome in outcomes]
         least = self._trials.min_retention
+        scores = {each.folder: read_scores(each.folder) for _, each in candidates}
         best = {
-            kind: each[choose_or_nearest([read_scores(o.folder) for o in each], least)]
-            for kind, each in entries.items()
+            kind: own[choose_or_nearest([scores[each.folder] for each in own], least)] for kind, own in entries.items()
         }
         winner = None
-        if (chosen := choose([read_scores(outcome.folder) for _, outcome in candidates], least)) is not None:
+        if (chosen := choose(list(scores.values()), least)) is not None:
             winner, best[winner] = candidates[chosen]
         summary = self._report(engine, best, winner) | {"judge_reused": judge_reused}
         transfers = [self._contender(kind, outcome, winner) for kind, outcome in best.items()]

@@ -1,4 +1,4 @@
-"""Finding a champion in the embedded store without MLflow, whose import takes longer than a command's own work."""
+"""Finding a model in the embedded store without MLflow, whose import takes longer than a command's own work."""
 
 import sqlite3
 from contextlib import closing
@@ -10,18 +10,18 @@ from kinetune.settings import embedded_tracking_uri, tracking_uri
 
 _SOURCE = """
     SELECT source FROM model_versions JOIN registered_model_aliases USING (name, version)
-    WHERE name = ? AND alias = 'champion'
+    WHERE name = ? AND alias = ?
 """
 
 
-def local_champion(model: str) -> Path | None:
+def local_holder(model: str, alias: str) -> Path | None:
     """Its saved folder. None leaves the answer, or the reason for there being none, to the Registry."""
     if tracking_uri() != embedded_tracking_uri():
         return None
     store = Path(tracking_uri().removeprefix("sqlite:///"))
     try:
         with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as database:
-            sources = [urlsplit(source) for (source,) in database.execute(_SOURCE, [model])]
+            sources = [urlsplit(source) for (source,) in database.execute(_SOURCE, [model, alias])]
     except sqlite3.Error:
         return None
     folders = [Path(unquote(source.path)) for source in sources if source.scheme == "file"]

@@ -4,6 +4,8 @@ import re
 
 from kinetune.errors import UserError
 
+CHAMPION = "champion"
+
 
 def check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):

@@ -15,11 +15,9 @@ from kinetune.model_folder import SavedModel, read_model
 from kinetune.settings import tracking_uri
 from kinetune.tracking import pyfunc
 from kinetune.tracking.connection import connect, store_lock
-from kinetune.tracking.names import check_name
+from kinetune.tracking.names import CHAMPION, check_name
 from kinetune.tracking.outages import patiently
 from kinetune.tracking.runs import Run
-
-CHAMPION = "champion"
 
 
 class Version(NamedTuple):

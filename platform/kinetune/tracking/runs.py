@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 from uuid import uuid4
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
 
+from kinetune.datasets.origin import Origin
 from kinetune.errors import UserError
 from kinetune.settings import home, tracks_on_server
 from kinetune.tracking.connection import connect, store_lock
@@ -22,14 +23,6 @@ from kinetune.tracking.views import view_tags
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 Point = tuple[str, int, float]  # metric, step, value
 KEY, PARENT = "run_key", "mlflow.parentRunId"
-
-
-class Data(Protocol):
-    @property
-    def title(self) -> str: ...
-
-    @property
-    def fingerprint(self) -> str: ...
 
 
 class Run:
@@ -88,15 +81,15 @@ class Run:
         self._children = {str(info.run_name): Run(self.client, info, self._tags) for info in found}
 
 
-def sweep_run(project: str, data: Data, key: str | None = None) -> AbstractContextManager[Run]:
+def sweep_run(project: str, data: Origin, key: str | None = None) -> AbstractContextManager[Run]:
     return tracked_run(project, f"sweep of {data.title}", "sweep", data, key)
 
 
 @contextmanager
-def tracked_run(project: str, name: str, stage: str, data: Data, key: str | None = None) -> Iterator[Run]:
+def tracked_run(project: str, name: str, stage: str, data: Origin, key: str | None = None) -> Iterator[Run]:
     """Goes on with the run that has this `key`, if there is one."""
     client = connect()
-    experiment, shared = _experiment(client, check_name(project)), _data_tags(data)
+    experiment, shared = _experiment(client, check_name(project)), data.tags
     if (run := _find(client, experiment, key, shared) if key else None) is None:
         tags = shared | {"stage": stage, KEY: key or uuid4().hex}
         run = Run(client, _create(client, experiment, name, tags), shared)
@@ -122,10 +115,6 @@ def end_abandoned(project: str, key: str) -> None:
     client = connect()
     if run := _find(client, _experiment(client, project), key, {}):
         run.end("KILLED")
-
-
-def _data_tags(data: Data) -> dict[str, str]:
-    return {"data": data.title, "data_fingerprint": data.fingerprint}
 
 
 def _find(client: MlflowClient, experiment: str, key: str, tags: dict[str, str]) -> Run | None:

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from copy import deepcopy
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor
 from kinetune.datasets.performances import Performances
 from kinetune.errors import UserError
 from kinetune.model_folder import Arrays, nest, unnest
-from kinetune.networks import best_device, export_weights, import_weights
+from kinetune.networks import best_device, export_moments, export_weights, import_moments, import_weights
 from kinetune.transfer.config import TrainingConfig
 from kinetune.transfer.learned import NETWORKS, LearnedModel, Schooling
 from kinetune.transfer.networks.base import Batch
@@ -66,15 +65,16 @@ class Trainer:
 
     def state(self) -> Arrays:
         """All that `restore` needs to go on as if nothing had happened."""
-        moments = self._optimiser.state_dict()["state"]
-        tensors = {f"optimiser.{n}.{name}": value for n, each in moments.items() for name, value in each.items()}
-        tensors["random"] = torch.get_rng_state()
+        arrays = {
+            "random": torch.get_rng_state().numpy(),
+            "step": np.array(self.step),
+            "seconds": np.array(self.seconds),
+        }
         if self.device.type == "cuda":
-            tensors["cuda_random"] = torch.cuda.get_rng_state()
-        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-        arrays |= {"step": np.array(self.step), "seconds": np.array(self.seconds)}
+            arrays["cuda_random"] = torch.cuda.get_rng_state().numpy()
         return (
             arrays
+            | nest("optimiser", export_moments(self._optimiser))
             | nest("network", export_weights(self.network))
             | nest("discriminator", export_weights(self.discriminator))
         )
@@ -82,11 +82,7 @@ class Trainer:
     def restore(self, state: Arrays) -> None:
         import_weights(self.network, unnest("network", state))
         import_weights(self.discriminator, unnest("discriminator", state))
-        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, array in unnest("optimiser", state).items():
-            number, name = key.split(".")
-            moments[int(number)][name] = torch.tensor(array)
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        import_moments(self._optimiser, unnest("optimiser", state))
         torch.set_rng_state(torch.tensor(state["random"]))
         if self.device.type == "cuda" and "cuda_random" in state:
             torch.cuda.set_rng_state(torch.tensor(state["cuda_random"]))

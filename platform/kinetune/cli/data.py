@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -91,7 +90,7 @@ def prepare(
     from kinetune.sweep.prepare import prepare as write_shards
 
     with keeping_stdout_clear():
-        info = write_shards(discover(path, options), folder, _ray_session).info
+        info = write_shards(discover(path, options), folder).info
     _conclude(info.clips, folder, as_json, info.notes, info.skipped, repairs=info.repairs, fingerprint=info.fingerprint)
 
 
@@ -115,12 +114,6 @@ def _conclude(clips: int, place: object, as_json: bool, notes: Iterable[str], sk
     else:
         print_remarks(notes, skipped)
         out.print(f"{clips} clips are in {place}" if clips > 1 else f"1 clip is in {place}")
-
-
-def _ray_session() -> AbstractContextManager[None]:
-    from kinetune.cluster.session import ray_session
-
-    return ray_session()
 
 
 def _listed(counts: Counter[str]) -> str:

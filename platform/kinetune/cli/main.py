@@ -1,5 +1,6 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
 import gc
 import logging
 import os
@@ -51,6 +52,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # imports make a million objects, and collecting among them took a fifth of a command
+    atexit.register(gc.freeze)  # and collecting them on the way out, a tenth
     # On a busy machine, PyTorch's threads would spin while the one that they wait for has no core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     unwind_on_termination()

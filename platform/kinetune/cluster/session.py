@@ -22,6 +22,7 @@ from kinetune.cluster.environment import joins_cluster
 from kinetune.cluster.haproxy import haproxy_mode
 from kinetune.errors import UserError
 from kinetune.processes import ending_children, require_free_port, unwind_on_termination
+from kinetune.progress import note
 from kinetune.settings import LOOPBACK, home
 
 # Clips travel as Parquet files, so Ray's default of 30% of memory would be reserved for nothing.
@@ -75,6 +76,7 @@ def _joined() -> Iterator[None]:
 def private_cluster(http_host: str = LOOPBACK, **options: Any) -> Iterator[Any]:
     """`http_host` is where Serve's one public port will listen. Every other port stays on loopback."""
     with TemporaryDirectory(prefix="kinetune-") as decoy_home, haproxy_mode(http_host), ending_children(ray.shutdown):
+        note("Starting Ray")
         with _no_cloud_probe(Path(decoy_home)):
             # "local", or Ray would join any cluster that it finds on this machine.
             context = ray.init("local", object_store_memory=OBJECT_STORE_BYTES, **_QUIET, **options)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from scipy.spatial.transform import Rotation
 
 from kinetune.datasets.sources import GENERATED_MARKER
 from kinetune.errors import UserError
@@ -56,6 +55,8 @@ class DemoSet:
 
     def perform(self, motion: int, style: int, body: int) -> Floats:
         """Noise-free (frames, 20, 3) joints of a choreography, in one person's style and on one person's body."""
+        from scipy.spatial.transform import Rotation  # slow to import
+
         angles, bones = self._angles(motion, style), self._bones(body)
         joints = np.zeros((FRAMES, len(bones), 3))
         turns: dict[int, Rotation] = {}

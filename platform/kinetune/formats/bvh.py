@@ -8,13 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from kinetune.errors import UserError
 from kinetune.formats.file import File
 from kinetune.formats.options import ReadOptions
 from kinetune.formats.rigs import Rig, kinect_joints
-from kinetune.formats.text import decode
+from kinetune.formats.text import decode, to_floats
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.history import History
 from kinetune.skeleton.layouts import KINECT20, Floats
@@ -34,7 +33,7 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     stored = _read_header(text[: header_end.end()])
     nodes, parents = _flatten(stored.Root)
     channels = sum(len(node.Channels) for node in nodes)
-    values = np.array(text[header_end.end() :].split(), np.float64)
+    values = to_floats(text[header_end.end() :].split())
     frames, rest = divmod(values.size, max(channels, 1))
     # Some exporters count frames from 0, and are out by one.
     if not frames or rest or abs(frames - stored.FrameCount) > 1 or not np.isfinite(values).all():
@@ -82,22 +81,26 @@ def _flatten(root: Any) -> tuple[list[Any], list[int]]:
 
 def _pose(nodes: list[Any], parents: list[int], values: Floats) -> tuple[Floats, Floats]:
     """(frames, joints, 3) twice: where each joint is, and where its end site is."""
-    positions = np.zeros((len(values), len(nodes), 3))
+    positions = np.zeros((len(nodes), 3, len(values)))  # frames last, along which NumPy is quick
     tips, columns = np.zeros_like(positions), iter(values.T)
-    turns: list[Rotation] = []
+    unturned = np.eye(3)[..., None].repeat(len(values), axis=2)
+    bases: list[Floats] = []  # each joint's own x, y and z axes
     for index, (node, parent) in enumerate(zip(nodes, parents, strict=True)):
-        offset, order, angles = np.tile(np.array(node.Offset, np.float64), (len(values), 1)), "", []
+        origin, above = (0, unturned) if parent < 0 else (positions[parent], bases[parent])
+        offset, axes = list(node.Offset), above.copy()
         for channel in map(str.upper, node.Channels):
             column = next(columns)
             if channel.endswith("POSITION"):
-                offset[:, "XYZ".index(channel[0])] = column
+                offset["XYZ".index(channel[0])] = column
             elif channel.endswith("ROTATION"):
-                order += channel[0]
-                angles.append(column)
-        turn = (
-            Rotation.from_euler(order, np.transpose(angles), degrees=True) if order else Rotation.identity(len(values))
-        )
-        positions[:, index] = offset if parent < 0 else positions[:, parent] + turns[parent].apply(offset)
-        turns.append(turn if parent < 0 else turns[parent] * turn)
-        tips[:, index] = positions[:, index] + turns[index].apply(np.array(node.EndSite, np.float64))
-    return positions, tips
+                _turn(axes, "XYZ".index(channel[0]), np.radians(column))
+        bases.append(axes)
+        positions[index] = origin + sum(axis * length for axis, length in zip(above, offset, strict=True))
+        tips[index] = positions[index] + np.tensordot(list(node.EndSite), axes, 1)
+    return positions.transpose(2, 0, 1), tips.transpose(2, 0, 1)
+
+
+def _turn(axes: Floats, about: int, radians: Floats) -> None:
+    """In place. SciPy's Rotation takes ten times as long, and a quarter of a second to import."""
+    first, second, cosine, sine = (about + 1) % 3, (about + 2) % 3, np.cos(radians), np.sin(radians)
+    axes[first], axes[second] = cosine * axes[first] + sine * axes[second], cosine * axes[second] - sine * axes[first]

@@ -3,12 +3,10 @@
 import re
 from typing import Any
 
-import numpy as np
-
 from kinetune.errors import UserError
 from kinetune.formats.file import File
 from kinetune.formats.options import ReadOptions
-from kinetune.formats.text import decode
+from kinetune.formats.text import decode, to_floats
 from kinetune.formats.utd_mhad import odd_people_train
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.history import History
@@ -45,7 +43,7 @@ def read(file: File, options: ReadOptions) -> list[Clip]:
     if not words or len(words) % 80:
         raise UserError(f"holds {len(words)} numbers, but a frame is 20 rows of 4; download it again")
     # The fourth column is a confidence that is often 0 on good joints, so it marks nothing as missing.
-    joints = np.array(words, np.float64).reshape(-1, 20, 4)[:, _KINECT_ORDER, :3]
+    joints = to_floats(words).reshape(-1, 20, 4)[:, _KINECT_ORDER, :3]
     history = History(NAME)
     if on_screen := (joints[..., 2] > _MAX_METRES).mean() > (joints[..., 2] > 0).mean() / 2:
         # Undoing the projection gives a true shape in the unit of depth, whichever that is.

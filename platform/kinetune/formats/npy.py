@@ -2,7 +2,8 @@
 
 import io
 import math
-from typing import IO, Any
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,21 +27,27 @@ _MAX_CONFIDENCE = 1.5  # heat maps overshoot 1
 
 
 def read(file: File, options: ReadOptions) -> list[Clip]:
-    return [from_array("npy", load(io.BytesIO(file.read())), None, options)]
+    return [from_array("npy", load(file.read()), None, options)]
 
 
-def load(stream: IO[bytes]) -> NDArray[Any]:
+def load(data: bytes) -> NDArray[Any]:
     """The array, after a look at its header: a few bytes can claim any size."""
-    if stream.read(1) == b"\x80":
+    if data.startswith(b"\x80"):
         raise UserError(PICKLE_REFUSAL)
-    stream.seek(0)
-    old = np.lib.format.read_magic(stream) == (1, 0)
-    shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(stream)
+    # After the magic string and the version comes the header's length, in two bytes or, from version 2, in four.
+    width = 2 if data[6:7] == b"\x01" else 4
+    start = 8 + width + int.from_bytes(data[8 : 8 + width], "little")
+    shape, in_fortran_order, dtype = _header(data[:start])
     if dtype.hasobject:
         raise UserError(PICKLE_REFUSAL)
-    check_size(math.prod(shape) * dtype.itemsize)
-    stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+    check_size(math.prod(shape) * max(dtype.itemsize, 1))
+    return np.ndarray(shape, dtype, data, start, order="F" if in_fortran_order else "C").copy()
+
+
+@lru_cache(maxsize=1024)  # parsing one takes longer than all else, and a data set has few kinds
+def _header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    old = np.lib.format.read_magic(stream := io.BytesIO(header)) == (1, 0)
+    return (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(stream)
 
 
 def from_array(kind: str, array: NDArray[Any], confidence: Floats | None, options: ReadOptions) -> Clip:

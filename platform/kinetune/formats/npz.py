@@ -18,7 +18,7 @@ _CONFIDENCE_KEYS = ("confidence", "scores", "keypoint_scores", "keypoint_score")
 def read(file: File, options: ReadOptions) -> list[Clip]:
     with ZipFile(io.BytesIO(file.read())) as archive:
         check_size(sum(member.file_size for member in archive.infolist()))
-        arrays = {name.removesuffix(".npy"): npy.load(io.BytesIO(archive.read(name))) for name in archive.namelist()}
+        arrays = {name.removesuffix(".npy"): npy.load(archive.read(name)) for name in archive.namelist()}
     if {"joints", "layout"} <= arrays.keys():
         if arrays["joints"].dtype.kind not in "fiu":
             raise UserError(f"'joints' holds {arrays['joints'].dtype} values; save them as floats")

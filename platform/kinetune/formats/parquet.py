@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from kinetune.formats import native
 from kinetune.formats.file import File, NotKeypointsError, check_size
@@ -64,6 +65,11 @@ def from_table(table: pa.Table) -> list[Clip]:
         frames, axes = row.pop("frames"), row.pop("axes")
         for name, column in arrays.items():
             if (values := column[index].values) is not None:
-                row[name] = np.asarray(values).reshape((frames, -1) if name == "confidence" else (frames, -1, axes))
+                row[name] = _as_array(values).reshape((frames, -1) if name == "confidence" else (frames, -1, axes))
         clips.append(Clip(**row, history=_HISTORY))
     return clips
+
+
+def _as_array(values: pa.Array) -> NDArray[Any]:
+    """`to_numpy` would import pandas, which takes longer than reading. Other writers may put nulls for NaN."""
+    return np.asarray(values) if values.null_count else np.from_dlpack(values)

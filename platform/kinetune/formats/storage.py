@@ -22,7 +22,8 @@ def inside(folder: Location, *names: str) -> Location:
 
 def read_bytes(file: Location) -> bytes:
     if not is_remote(file):
-        return Path(file).read_bytes()
+        with open(file, "rb", buffering=0) as source:  # noqa: PTH123, as a Path costs more than reading a small file
+            return source.read()
     filesystem, path = locate(file)
     while True:
         with filesystem.open_input_file(path) as source:

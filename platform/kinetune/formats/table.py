@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from kinetune.errors import UserError
-from kinetune.formats.text import decode
+from kinetune.formats.text import decode, to_floats
 from kinetune.skeleton.layouts import Floats
 
 DELIMITERS = ",;\t|"
@@ -44,16 +44,17 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """(rows, columns), with NaN for empty cells."""
-        cells = [row[column] or "nan" for row in self.rows for column in columns]
+        cells = [row[column] for row in self.rows for column in columns]
         with suppress(ValueError):
             if not self._has_decimal_commas:
-                return np.array(cells, dtype=np.float64).reshape(-1, len(columns))
+                return to_floats(cells).reshape(-1, len(columns))
         return self._local_numbers(cells, columns).reshape(-1, len(columns))
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
         """Then a column such as 1.033, 1.067 cannot be taken at face value."""
-        return any("," in cell and re.fullmatch(r"-?\d+,\d+", cell) for row in self.rows[:20] for cell in row)
+        rows = (row for row in self.rows[:20] if "," in "".join(row))
+        return any(re.fullmatch(r"-?\d+,\d+", cell) for row in rows for cell in row)
 
     def _local_numbers(self, cells: list[str], columns: Sequence[int]) -> Floats:
         def refuse(index: int, problem: str) -> UserError:

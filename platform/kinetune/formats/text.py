@@ -3,15 +3,18 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import orjson
 
 from kinetune.errors import UserError
 from kinetune.settings import MAX_NESTING
 from kinetune.skeleton.layouts import Floats
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # 1 and -1
 
 
 def decode(data: bytes) -> str:
@@ -27,10 +30,7 @@ def decode(data: bytes) -> str:
 
 def parse_json(data: bytes) -> Any:
     text = decode(data)
-    structure = re.sub(rb"\\.", b"", data).translate(None, _NOT_STRUCTURE)
-    brackets = np.frombuffer(b"".join(structure.split(b'"')[::2]), np.uint8)
-    opening = (brackets == ord("[")) | (brackets == ord("{"))
-    if np.cumsum(opening.view(np.int8) * 2 - 1, dtype=np.int32).max(initial=0) > MAX_NESTING:
+    if _depth(data) > MAX_NESTING:
         raise UserError(f"is nested more than {MAX_NESTING} levels deep, which no keypoint file is; check the file")
     try:
         return json.loads(text, object_pairs_hook=_unique_keys)
@@ -41,12 +41,27 @@ def parse_json(data: bytes) -> Any:
         ) from None
 
 
+def _depth(data: bytes) -> int:
+    structure = re.sub(rb"\\.", b"", data).translate(_AS_STEPS, _NOT_STRUCTURE)
+    return np.frombuffer(b"".join(structure.split(b'"')[::2]), np.int8).cumsum(dtype=np.int32).max(initial=0)
+
+
 def as_numbers(values: Any, what: str) -> Floats:
     """Nested JSON lists as an array, with NaN for null."""
     try:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise UserError(f"its {what} are not lists of numbers of one length; export it again") from None
+
+
+def to_floats(words: list[str]) -> Floats:
+    """NaN for an empty word, and a ValueError for one that is no number."""
+    listed = ",".join([word or "null" for word in words] if "" in words else words).encode()
+    # Most files spell numbers as JSON does, and orjson reads those three times as fast as Python.
+    if not listed.translate(None, b"0123456789+-.eE,nul"):
+        with suppress(ValueError):
+            return np.array(orjson.loads(b"[%s]" % listed), np.float64).reshape(len(words))
+    return np.array([word or "nan" for word in words], np.float64)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class GaitJudge:
     kind = "judge"
 
     def __init__(self, network: GaitNetwork, config: JudgeConfig) -> None:
-        self.network, self.config = network.eval(), config
+        self.network, self.config, self._fused = network.eval(), config, network.fused()
 
     @classmethod
     def train(cls, takes: Performances, config: JudgeConfig) -> Self:
@@ -36,7 +36,7 @@ class GaitJudge:
     def embed(self, windows: Floats) -> Floats:
         """(takes, 64, 15, 2) -> unit vectors (takes, 128)."""
         joints = torch.tensor(windows, dtype=torch.float32, device=device_of(self.network))
-        return self.network.embed(self.network.describe_takes(joints, self.config.crop_frames)).cpu().numpy()
+        return self._fused.embed(self._fused.describe_takes(joints, self.config.crop_frames)).cpu().numpy()
 
     def save(self, folder: Path | str) -> None:
         SavedModel(self.kind, {"config": self.config.model_dump()}, export_weights(self.network)).write(folder)

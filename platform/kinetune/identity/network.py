@@ -1,12 +1,17 @@
 """What the three judges' networks share."""
 
+from copy import deepcopy
+from itertools import pairwise
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
 from kinetune.identity.config import EMBEDDING
 
 WIDTH = 256
-_TAKES_AT_ONCE = 8  # activations then stay in a CPU's cache
+# On a CPU, more would leave its cache, and have their memory returned to the system and faulted in anew at each layer.
+_TAKES_AT_ONCE = {"cpu": 4, "cuda": 256}
 
 
 class GaitNetwork(nn.Module):
@@ -18,9 +23,18 @@ class GaitNetwork(nn.Module):
 
     def describe_takes(self, joints: Tensor, frames: int) -> Tensor:
         """The mean over stretches as long as those that it was trained on."""
-        crops = joints.unfold(1, frames, frames).movedim(-1, 2)
-        parts = [self(part.flatten(0, 1)).unflatten(0, part.shape[:2]) for part in crops.split(_TAKES_AT_ONCE)]
+        crops = joints.unfold(1, frames, frames).movedim(-1, 2).split(_TAKES_AT_ONCE[joints.device.type])
+        parts = [self(part.flatten(0, 1)).unflatten(0, part.shape[:2]) for part in crops]
         return torch.cat(parts).mean(dim=1)
+
+    def fused(self) -> Self:
+        """A copy for inference, with each batch normalisation folded into the convolution before it."""
+        copy = deepcopy(self).eval()
+        for layers in [module for module in copy.modules() if isinstance(module, nn.Sequential)]:
+            for place, (layer, norm) in enumerate(pairwise(list(layers))):
+                if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    layers[place], layers[place + 1] = nn.utils.fuse_conv_bn_eval(layer, norm), nn.Identity()
+        return copy
 
     def embed(self, descriptions: Tensor) -> Tensor:
         return nn.functional.normalize(self.head(descriptions))

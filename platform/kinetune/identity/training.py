@@ -63,7 +63,9 @@ def fit(network: GaitNetwork, takes: Performances, config: JudgeConfig) -> None:
 def _refit_head(network: GaitNetwork, cast: Cast, frames: int) -> None:
     """Linear discriminants of whole takes. They drop what varies with the motion, which short training leaves in."""
     takes = cast.perform(np.arange(cast.size).repeat(_HEAD_TAKES), FRAMES)
-    described = network.describe_takes(takes, frames).double().cpu().numpy().reshape(cast.size, _HEAD_TAKES, WIDTH)
+    described = (
+        network.fused().describe_takes(takes, frames).double().cpu().numpy().reshape(cast.size, _HEAD_TAKES, WIDTH)
+    )
     people = described.mean(axis=1)
     within = np.cov((described - people[:, None]).reshape(-1, WIDTH).T)
     floor = _SHRINKAGE * within.diagonal().mean() + 1e-12

@@ -1,6 +1,5 @@
 """From a request to its JSON document or its keypoint files."""
 
-import io
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -85,7 +84,7 @@ class Body:
     def _array(self, options: ReadOptions) -> Clip:
         """As an uploaded `.npy` file is read, without its trip to the disk."""
         with any_damage_explained():
-            clip = npy.from_array("npy", npy.load(io.BytesIO(self.data)), None, options)
+            clip = npy.from_array("npy", npy.load(self.data), None, options)
         check_amount([clip])
         self.notes += clip.history.notes
         return replace(clip, fps=options.fps) if options.fps else clip

@@ -47,9 +47,10 @@ class _Track:
 def find_people(poses: Floats, frames: NDArray[np.int64], quality: Floats) -> list[NDArray[np.intp]]:
     """Each person's rows of `poses` (detections, joints, axes), the main one first: large, clear and long in view."""
     order = np.argsort(frames, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(frames[order])) + 1)
-    if len(groups) == len(frames):
+    starts = np.flatnonzero(np.diff(frames[order])) + 1
+    if len(starts) + 1 == len(frames):
         return [order]
+    groups = np.split(order, starts)
     if (crowd := max(map(len, groups))) > MAX_PEOPLE_IN_FRAME:
         raise UserError(
             f"has {crowd} people in one frame, over the limit of {MAX_PEOPLE_IN_FRAME}; check the frame numbers"

@@ -37,6 +37,7 @@ _ALSO_CALLED = {
 _PREFIX = re.compile(r"^(?:pose|landmarks?|keypoints?|kpt?|jointtype|joint|world|body)+")
 
 
+@lru_cache(maxsize=4096)
 def squash(name: str) -> str:
     """Letters and digits only, in lower case, so that `Left Wrist` and `left_wrist` are one name."""
     return re.sub(r"[\W_]+", "", name.casefold())

@@ -1,24 +1,23 @@
 """Filling the cache of keypoints for many videos at once, on Ray Data actors that each load the estimator once."""
 
-import logging
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from kinetune.cluster.data import ray_data
 from kinetune.datasets.entries import Entry
 from kinetune.errors import UserError
 from kinetune.formats.file import File
 from kinetune.formats.files import any_damage_explained
 from kinetune.formats.staging import write_whole
 from kinetune.formats.video import cache_file, estimator, open_video
+from kinetune.progress import counted
 from kinetune.video import require_extra
 from kinetune.weights import pose_weights
 
-Session = Callable[[], AbstractContextManager[object]]
 
-
-def estimate_keypoints(entries: Iterable[Entry], session: Session) -> None:
+def estimate_keypoints(entries: Iterable[Entry]) -> None:
     """A video that cannot be read is passed over here. Reading the data set names it, and counts it."""
     if not (videos := {entry.files[0] for entry in entries if entry.is_video}):
         return
@@ -30,33 +29,26 @@ def estimate_keypoints(entries: Iterable[Entry], session: Session) -> None:
             if not (cached := cache_file(file)).exists():
                 waiting[cached] = file
     if len(waiting) > 1:
-        with session():
-            _spread(waiting)
+        with ray_data() as data:
+            _spread(data, waiting)
 
 
-def ray_data() -> Any:
-    import ray.data  # slow to import, and a set of one shard does without
-
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # importing it turns on a running commentary
-    return ray.data
-
-
-def _spread(waiting: dict[Path, File]) -> None:
+def _spread(data: Any, waiting: dict[Path, File]) -> None:
     """The weights go out and the keypoints come back through Ray, so other nodes need to see only the videos."""
     import ray
 
     jobs = [{"cache": str(cached), "path": file.path, "member": file.member or ""} for cached, file in waiting.items()]
-    data, cpus = ray_data(), max(int(ray.cluster_resources().get("CPU", 0)), 1)
+    cpus = max(int(ray.cluster_resources().get("CPU", 0)), 1)
     pool = data.ActorPoolStrategy(
         min_size=1, initial_size=min(cpus, len(jobs)), max_size=len(jobs), max_tasks_in_flight_per_actor=1
     )
     seen = data.from_items(jobs, override_num_blocks=len(jobs)).map(
         _Estimator, fn_constructor_args=[pose_weights().read_bytes()], compute=pool, num_cpus=1
     )
-    for batch in seen.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for row in batch.to_pylist():
-            if row["sightings"]:
-                write_whole(row["sightings"], Path(row["cache"]))
+    batches = seen.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+    for row in counted((row for batch in batches for row in batch.to_pylist()), "Finding poses", "videos", len(jobs)):
+        if row["sightings"]:
+            write_whole(row["sightings"], Path(row["cache"]))
 
 
 class _Estimator:

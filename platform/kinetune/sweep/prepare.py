@@ -1,13 +1,14 @@
 """Reading, cleaning and sharding a data set with Ray Data."""
 
 import pickle
+import time
 from collections.abc import Iterator
-from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from kinetune.cluster.data import is_at_hand, ray_data, repays_starting
 from kinetune.datasets.demo import demo_path
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.publishing import is_whole, publish
@@ -17,7 +18,10 @@ from kinetune.datasets.store import FORMAT_VERSION, ClipStore, DataSetInfo, fing
 from kinetune.datasets.summary import Summary
 from kinetune.formats.locations import Location, as_location
 from kinetune.formats.storage import inside, lock, storage
-from kinetune.sweep.keypoints import Session, estimate_keypoints, ray_data
+from kinetune.progress import counted
+from kinetune.sweep.keypoints import estimate_keypoints
+
+Job = tuple[int, list[Entry], Location]  # the arguments of write_shard
 
 
 def default_folder(source: Source) -> Location:
@@ -37,17 +41,14 @@ def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
     return _holds(as_location(folder), source.signature())
 
 
-def prepare(source: Source, folder: PathLike[str] | str, session: Session = nullcontext) -> ClipStore:
-    """The source's shards in `folder` (a path or `s3://...`), written unless they are there already.
-
-    More than one shard, or more than one new video, needs Ray: a running one, or the one that `session` starts.
-    """
+def prepare(source: Source, folder: PathLike[str] | str) -> ClipStore:
+    """The source's shards in `folder` (a path or `s3://...`), written unless they are there already."""
     location = as_location(folder)
     with lock(location):
         # Taken before any file is read, so that a file that changes meanwhile is noticed the next time.
         signature = source.signature()
         if not _holds(location, signature):
-            publish(location, partial(_write_shards, source, signature, session))
+            publish(location, partial(_write_shards, source, signature))
     return ClipStore(location)
 
 
@@ -56,15 +57,13 @@ def _holds(folder: Location, signature: str) -> bool:
     return info is not None and info.signature == signature and is_whole(folder, info)
 
 
-def _write_shards(source: Source, signature: str, session: Session, folder: Location) -> DataSetInfo:
-    estimate_keypoints(source.entries, session)
-    groups = plan_shards(source.entries)
+def _write_shards(source: Source, signature: str, folder: Location) -> DataSetInfo:
+    estimate_keypoints(source.entries)
     # Videos' keypoints are now in the driver's own cache.
-    if not files_for_workers(source) or any(entry.is_video for entry in source.entries):
-        written = [write_shard(number, group, folder) for number, group in enumerate(groups)]
-    else:
-        with session():
-            written = sorted(_stream(groups, folder), key=lambda each: each.shard.file)
+    can_spread = bool(files_for_workers(source)) and not any(entry.is_video for entry in source.entries)
+    jobs = [(number, group, folder) for number, group in enumerate(plan_shards(source.entries))]
+    finished = counted(_write(jobs, can_spread), "Preparing", "shards", len(jobs))
+    written = sorted(finished, key=lambda each: each.shard.file)
     summary = Summary()
     for each in written:
         summary += each.summary
@@ -85,12 +84,26 @@ def _write_shards(source: Source, signature: str, session: Session, folder: Loca
     )
 
 
-def _stream(groups: list[list[Entry]], folder: Location) -> Iterator[Written]:
+def _write(jobs: list[Job], can_spread: bool) -> Iterator[Written]:
+    """On Ray if it is at hand. Otherwise here, unless a shard's time shows that the rest would repay starting it."""
+    seconds = 0.0
+    for done, job in enumerate(jobs):
+        if can_spread and (is_at_hand() or repays_starting(seconds * (len(jobs) - done))):
+            yield from _on_ray(jobs[done:])
+            return
+        start = time.perf_counter()
+        written = write_shard(*job)
+        seconds = time.perf_counter() - start
+        yield written
+
+
+def _on_ray(jobs: list[Job]) -> Iterator[Written]:
     """Workers write the shards themselves: only file names go out to them, and only counts come back."""
     # As bytes, since Ray Data's blocks are Arrow tables. They pass between this job's processes, and are never stored.
-    jobs = [{"job": pickle.dumps((number, group, folder))} for number, group in enumerate(groups)]
-    for row in ray_data().from_items(jobs, override_num_blocks=len(jobs)).map(_run_job).iter_rows():
-        yield pickle.loads(row["written"])
+    items = [{"job": pickle.dumps(job)} for job in jobs]
+    with ray_data() as data:
+        for row in data.from_items(items, override_num_blocks=len(items)).map(_run_job).iter_rows():
+            yield pickle.loads(row["written"])
 
 
 def _run_job(row: dict[str, Any]) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class _Worker(Trainer):
 
 def train_renderer(job: Job) -> dict[str, Any]:
     weights = perceptual_weights().read_bytes()
-    estimate_keypoints(job.videos, ray_session)
+    estimate_keypoints(job.videos)
     footage = Footage.of(job.videos, job.config)
     checkpoints = Checkpoints(job.project, footage.fingerprint, job.config)
     data = Origin(", ".join(Path(entry.name).name for entry in job.videos)[:200], False, footage.fingerprint)

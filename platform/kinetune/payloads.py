@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from kinetune.errors import UserError
+from kinetune.identity.gallery import Gallery
 from kinetune.schema import Schema
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import LAYOUTS, Floats
@@ -111,9 +112,9 @@ def transfer_answer(source: Clip, result: Clip) -> dict[str, Any]:
 
 
 def identity_answer(judge: GaitJudge, probe: Clip, gallery: list[Clip]) -> dict[str, Any]:
-    from kinetune.identity.gallery import Gallery  # imports PyTorch, which a recogniser does without
-
     if any(clip.person is None for clip in gallery):
         raise UserError("every gallery clip needs a 'person'")
-    known = Gallery(judge, np.array([to_window(clip) for clip in gallery]), np.array([clip.person for clip in gallery]))
+    known = Gallery(
+        judge.embed, np.array([to_window(clip) for clip in gallery]), np.array([clip.person for clip in gallery])
+    )
     return {"people": [{"person": name, "distance": far} for name, far in known.rank(to_window(probe)).items()]}

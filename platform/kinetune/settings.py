@@ -40,3 +40,8 @@ def tracks_on_server() -> bool:
 
 def embedded_tracking_uri() -> str:
     return f"sqlite:///{home() / 'mlflow.db'}"
+
+
+def wait_without_spinning() -> None:
+    """Before PyTorch loads. On a busy machine, its threads would spin while the one that they wait for has no core."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

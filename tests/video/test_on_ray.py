@@ -2,7 +2,6 @@
 
 import io
 import json
-import socket
 
 import httpx
 import numpy as np
@@ -13,12 +12,13 @@ from commands import PATIENCE, User
 from kinetune import read_clips
 from kinetune.cluster.session import ray_session
 from kinetune.datasets.sources import discover
+from kinetune.processes import free_port
 from kinetune.progress import Bar
 from kinetune.rendering.config import RendererConfig
 from kinetune.sweep.renderer_job import Job, train_renderer
 from kinetune.transfer.limb_scaling import LimbScaling
 from kinetune.weights import FOLDER_VARIABLE, weights_folder
-from served import register
+from served import eventually, register
 
 pytestmark = pytest.mark.ray
 TINY = {"size": 32, "widths": [8, 16], "codes": 64, "discriminator_width": 4, "steps": 12, "checkpoint_every": 5}
@@ -76,14 +76,17 @@ def test_a_renderer_is_resumed_registered_used_and_served(cluster, kinetune, tmp
     assert json.loads(kinetune("transfer", dancer, me, "--out", "me-dancing.mp4", "--json"))["renderer"] == "champion"
     assert json.loads(kinetune("transfer", me, dancer, "--out", "not-me.mp4", "--json"))["renderer"] is None
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
+    user.mlflow().delete_registered_model_alias("kinetune-renderer", "champion")  # it comes while the server runs
     files = {"source": ("a.mp4", dancer.read_bytes()), "target": ("b.mp4", me.read_bytes())}
     with (
         user.running("serve", "--port", port),
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE) as http,
     ):
         moved = http.post("/v1/transfer", files=files).json()
+        assert http.post("/v1/render", json={}).status_code == 404
+        kinetune("promote", "kinetune-renderer", 1)
+        eventually(lambda: http.post("/v1/render", json={}).status_code == 422)
         rendered = http.post("/v1/render", json={"joints": moved["joints"], "layout": "body15"})
         figure = http.post("/v1/transfer?format=mp4", files=files)
         assert http.get("/v1/models").json()["renderer"]["version"] == 1

@@ -17,6 +17,7 @@ from kinetune.cli import data, evaluate, inference, registry, screens, servers, 
 from kinetune.cli.output import err, printable
 from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
+from kinetune.settings import wait_without_spinning
 
 app = typer.Typer(
     help="From skeleton recordings to tuned, tracked and served models.",
@@ -53,8 +54,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # imports make a million objects, and collecting among them took a fifth of a command
     atexit.register(gc.freeze)  # and collecting them on the way out, a tenth
-    # On a busy machine, PyTorch's threads would spin while the one that they wait for has no core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    wait_without_spinning()
     unwind_on_termination()
     if not os.environ.get("KINETUNE_DEBUG"):
         _silence_libraries()

@@ -2,6 +2,8 @@
 
 import os
 
+from kinetune.settings import wait_without_spinning
+
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, workers would get an empty environment and hang
@@ -20,6 +22,7 @@ def joins_cluster() -> bool:
 
 
 def configure() -> None:
+    wait_without_spinning()
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
     if not joins_cluster():

@@ -21,6 +21,7 @@ import kinetune
 from kinetune.cluster.environment import joins_cluster
 from kinetune.cluster.haproxy import haproxy_mode
 from kinetune.errors import UserError
+from kinetune.greetings import without_greeting
 from kinetune.processes import ending_children, require_free_port, unwind_on_termination
 from kinetune.progress import note
 from kinetune.settings import LOOPBACK, home
@@ -91,7 +92,8 @@ def _no_cloud_probe(decoy_home: Path) -> Iterator[None]:
     Only that one process gets another HOME, so that workers and jobs keep the user's files and credentials.
     """
     (decoy_home / "ray_bootstrap_config.yaml").write_text("{}")
-    ensure_token_if_auth_enabled()
+    with without_greeting():
+        ensure_token_if_auth_enabled()
     (decoy_home / ".ray").symlink_to(Path.home() / ".ray")
     start_api_server = services.start_api_server
 

@@ -15,6 +15,7 @@ TITLE_LETTERS = 32
 FASTEST_FPS = 50  # browsers slow down anything quicker
 _SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}
 _TRUNK_COLOUR = "#444444"
+_TEXT_SHADES = 12
 
 
 def save_animation(panels: dict[str, Floats], layout: Layout, path: Path | IO[bytes], fps: float = 30) -> None:
@@ -30,19 +31,26 @@ def save_animation(panels: dict[str, Floats], layout: Layout, path: Path | IO[by
     fps = min(max(fps, 1), 1000)
     step = math.ceil(fps / FASTEST_FPS)
     shown = [joints[::step] for joints in placed]
-    first, *rest = (_draw(list(panels), poses, layout) for poses in zip(*shown, strict=True))
+    background = _titled(list(panels))
+    first, *rest = (_draw(background.copy(), poses, layout) for poses in zip(*shown, strict=True))
     # A GIF counts hundredths of a second. Rounding each frame's end, and not its length, keeps the whole in time.
     ends = 10 * np.round(np.arange(len(rest) + 2) * step * 100 / fps)
-    first.save(
-        path, "GIF", save_all=True, append_images=rest, duration=np.diff(ends).tolist() if rest else 1000, loop=0
-    )
+    durations = np.diff(ends).tolist() if rest else 1000
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 
 
-def _draw(titles: list[str], poses: tuple[Floats, ...], layout: Layout) -> Image.Image:
-    picture = Image.new("RGB", (PANEL[0] * len(poses), PANEL[1]), "white")
+def _titled(titles: list[str]) -> Image.Image:
+    """With a palette, since finding one for each frame would take ten times as long as all else."""
+    picture = Image.new("RGB", (PANEL[0] * len(titles), PANEL[1]), "white")
     pen = ImageDraw.Draw(picture)
-    for column, (title, pose) in enumerate(zip(titles, poses, strict=True)):
+    for column, title in enumerate(titles):
         pen.text(((column + 0.5) * PANEL[0], 8), _fitted(title), _TRUNK_COLOUR, anchor="mt", font_size=14)
+    return picture.quantize(_TEXT_SHADES)
+
+
+def _draw(picture: Image.Image, poses: tuple[Floats, ...], layout: Layout) -> Image.Image:
+    pen = ImageDraw.Draw(picture)
+    for pose in poses:
         for name, joint, parent in zip(layout.joints, pose.tolist(), pose[layout.parents].tolist(), strict=True):
             colour = _SIDE_COLOURS.get(name.split("_")[0], _TRUNK_COLOUR)
             pen.line([*parent, *joint], colour, width=4)

@@ -1,5 +1,7 @@
 """Scoring transfers on one group of people, with one judge."""
 
+import hashlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,16 +17,16 @@ from kinetune.skeleton.layouts import BODY15, Floats
 from kinetune.transfer.base import TransferModel
 
 ROUNDING = 1e-5  # metres
+_EMBEDDINGS_KEPT = 32  # a worker scores trial after trial
 
 
 class TransferBench:
     def __init__(self, protocol: Protocol, referees: Referees) -> None:
         self.protocol, self.referees = protocol, referees
         gallery, probes, partners = protocol.gallery, protocol.probes, protocol.partners
-        self.gallery, self.poses = (
-            Gallery(referees.judge, gallery.joints, gallery.people),
-            root_relative(probes.joints, BODY15),
-        )
+        self.poses = root_relative(probes.joints, BODY15)
+        self._embeddings: dict[bytes, Floats] = {}
+        self.gallery = Gallery(self.embed, gallery.joints, gallery.people)
         # Aligned to the source before any transfer, so alike for every model.
         pairs = zip(partners.joints, probes.joints, strict=True)
         self.truth = root_relative(np.array([align(partner, probe, BODY15) for partner, probe in pairs]), BODY15)
@@ -39,12 +41,11 @@ class TransferBench:
 
     def score_transfers(self, transfers: Transfers) -> TransferScores:
         probes, (reconstructed, crossed, transferred) = self.protocol.probes, transfers
-        unchanged = np.abs(reconstructed - self.poses).max() < ROUNDING
         return TransferScores(
             performance=np.unique(np.stack([probes.people, probes.motions]), axis=1, return_inverse=True)[1],
             chance=np.full(len(probes), 1 / len(np.unique(self.protocol.gallery.people))),
             raw=self._raw,
-            reconstructed=self._raw if unchanged else self._identified(reconstructed, probes.people),
+            reconstructed=self._identified(reconstructed, probes.people),
             crossed=self._identified(crossed, probes.people),
             target=self._identified(transferred, self.protocol.partners.people),
             real_content=self._real_content,
@@ -52,6 +53,18 @@ class TransferBench:
             paired_error=pose_errors(transferred, self.truth),
             angle_error=angle_errors(transferred, self.poses),
         )
+
+    def embed(self, poses: Floats) -> Floats:
+        """The judge takes most of a report's time, and several measures look at the same poses."""
+        if poses.shape == self.poses.shape and np.abs(poses - self.poses).max() < ROUNDING:
+            poses = self.poses
+        key = hashlib.sha256(poses.tobytes()).digest()
+        self._embeddings[key] = (
+            self._embeddings.pop(key) if key in self._embeddings else self.referees.judge.embed(poses)
+        )
+        if len(self._embeddings) > _EMBEDDINGS_KEPT:
+            del self._embeddings[next(iter(self._embeddings))]
+        return self._embeddings[key]
 
     def recognised(self, poses: Floats) -> Hits:
         # Real or transferred, a clip moves along its source's path, as `TransferModel.transfer` returns it.

@@ -31,7 +31,7 @@ def save_side_by_side(bench: TransferBench, transferred: Mapping[str, Floats], p
 
 def save_identity_histograms(bench: TransferBench, transferred: Mapping[str, Floats], path: Path) -> None:
     """The paper's Fig. 10: how far each result lies from its source and from its target, for the judge."""
-    embed = bench.referees.judge.embed
+    embed = bench.embed
     real = {"from the target": embed(bench.protocol.partners.joints), "from the source": embed(bench.poses)}
     figure = Figure(figsize=(1 + 2.6 * len(transferred), 2.8), layout="constrained")
     panels = figure.subplots(1, len(transferred), sharex=True, sharey=True, squeeze=False)[0]

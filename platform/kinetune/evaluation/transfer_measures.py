@@ -51,7 +51,7 @@ def _with_intervals(scores: TransferScores) -> dict[str, Any]:
 
 def _reconstruction(transfers: Transfers, bench: TransferBench) -> dict[str, float]:
     """Table III, in metres."""
-    errors, embed = off_root(transfers.reconstructed - bench.poses), bench.referees.judge.embed
+    errors, embed = off_root(transfers.reconstructed - bench.poses), bench.embed
     return {
         "mse": float(np.square(errors).mean()),
         "mae": float(np.abs(errors).mean()),

@@ -116,7 +116,7 @@ class TransferReporter:
         return results
 
     def _pictures(self, shown: dict[str, Any], models: Mapping[str, LearnedModel], folder: Path) -> list[Section]:
-        note("Drawing")
+        note("Drawing the report's pictures")
         bench, animations, animated = self._bench, [], dict(list(shown.items())[:MODELS_ANIMATED])
         animated[SCALING] = shown[SCALING]
         for number, probe in enumerate(pictures.liveliest(bench)[:ANIMATIONS], 1):

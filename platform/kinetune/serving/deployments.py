@@ -3,11 +3,13 @@
 import asyncio
 import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import ray
 from fastapi import FastAPI
 from ray import serve
 from ray.serve.config import BackpressureConfig
@@ -16,7 +18,7 @@ from ray.serve.context import _get_global_client
 from kinetune.cluster.serve_hooks import keep_replica_on_loopback
 from kinetune.serving.access import require_key_beyond_loopback
 from kinetune.serving.api import create_api
-from kinetune.serving.champions import Champion, describe_error
+from kinetune.serving.champions import RENDERER, Champion, describe_error
 from kinetune.serving.guard import MAX_OPEN
 from kinetune.serving.replica import Replica, Report
 from kinetune.serving.responses import RETRY_AFTER_SECONDS
@@ -32,6 +34,7 @@ AUTOSCALING = {"min_replicas": 1, "max_replicas": 4, "target_ongoing_requests": 
 POLL_SECONDS = 1
 _CHECK_IN_SECONDS = 30
 _SWITCH_SECONDS = 0.0002
+_MAX_THREADS = 4
 
 _OPTIONS: dict[str, Any] = {
     "ray_actor_options": {"num_cpus": 0},  # or serving would starve a sweep on the same small cluster
@@ -85,6 +88,7 @@ class Front:
 class Model:
     async def __init__(self, task: str, key_digest: bytes | None) -> None:  # type: ignore[misc]
         with _starting(key_digest):
+            _use_spare_cores(task)
             self._replica, self._front = Replica(task), None
             self._api = create_api(self._replica.champions, self._replica.metrics, key_digest, PREFIXES[task])
             # It gets requests as soon as this returns, so it must have the champion by then.
@@ -118,6 +122,12 @@ class Model:
         self._front = front
         async with asyncio.timeout(_CHECK_IN_SECONDS):
             return await front.check_in.remote(self._replica.report())
+
+
+def _use_spare_cores(task: str) -> None:
+    """Ray gives a replica that reserves no CPU one thread. That suits short requests, and these two have none."""
+    if task in ("identity", RENDERER) and not ray.get_runtime_context().get_assigned_resources().get("CPU"):
+        os.environ["OMP_NUM_THREADS"] = str(min(os.cpu_count() or 1, _MAX_THREADS))  # PyTorch is not imported yet
 
 
 @contextmanager

@@ -61,7 +61,7 @@ class Fleet:
         problems = [self._watcher.problems[task], *(report.problem for report in reports)]
         waiting = "no replica has loaded the champion yet"
         if task == RENDERER and not reports:
-            waiting += "; a service that started without a renderer must be started again"
+            waiting += "; a Serve config must list the renderer's application"
         problem = next(filter(None, problems), None if loaded else waiting)
         model = loaded[0] if loaded else {"model": self._watcher.names[task], "version": None}
         return model | {"replicas": len(loaded), "problem": problem}

@@ -28,23 +28,30 @@ Models = dict[str, dict[str, Any]]
 def serving(
     project: str, host: str, port: int, replicas: tuple[int, int], gpus: float
 ) -> Iterator[Callable[[], Models]]:
-    """Once the server answers, yields a function that tells what /v1/models does."""
+    """Once the server answers, yields a function that tells what /v1/models does, and starts a renderer that is new."""
     require_key_beyond_loopback(host, key_digest())
     if not joins_cluster():
         require_free_port(port, host)
-    crowned = Watcher(project).require_champion()
+    Watcher(project).require_champion()
     with ray_session(host):
         if gpus and not joins_cluster() and not ray.cluster_resources().get("GPU"):
             raise UserError("Ray finds no GPU on this machine; leave --gpus out")
-        targets = _targets(project, replicas, gpus, RENDERER in crowned and has_extra())
+        started = {task: _model(task, replicas, gpus) for task in PREFIXES if task != RENDERER}
         _start_serve(LOOPBACK if HOST_VARIABLE in os.environ and not joins_cluster() else host, port)
+
+        def models() -> Models:
+            if RENDERER in front.models.remote().result() and RENDERER not in started and has_extra():
+                started[RENDERER] = _model(RENDERER, replicas, gpus)
+                serve.run_many([started[RENDERER]])
+            return front.models.remote().result()
+
         try:
-            front, *_ = serve.run_many(targets)
-            yield lambda: front.models.remote().result()
+            front, *_ = serve.run_many([_front(project), *started.values()])
+            yield models
         finally:
             if joins_cluster():  # a private cluster ends anyway
-                for target in targets:
-                    serve.delete(target.name, _blocking=False)
+                for name in FRONT, *(target.name for target in started.values()):
+                    serve.delete(name, _blocking=False)
 
 
 def _start_serve(host: str, port: int) -> None:
@@ -53,18 +60,17 @@ def _start_serve(host: str, port: int) -> None:
         raise UserError(f"this cluster already serves '{FRONT}'; stop that server, or run `serve shutdown`")
 
 
-def _targets(project: str, replicas: tuple[int, int], gpus: float, renders: bool) -> list[serve.RunTarget]:
+def _front(project: str) -> serve.RunTarget:
     # A cluster that was started elsewhere knows nothing of this shell's registry.
     state = {"env_vars": {"KINETUNE_HOME": str(home()), "MLFLOW_TRACKING_URI": tracking_uri()}}
     options = {"num_cpus": 0} | ({"runtime_env": state} if joins_cluster() else {})
     front = Front.options(ray_actor_options=options).bind(project, key_digest())  # type: ignore[attr-defined]
-    targets = [serve.RunTarget(front, FRONT, "/")]
+    return serve.RunTarget(front, FRONT, "/")
+
+
+def _model(task: str, replicas: tuple[int, int], gpus: float) -> serve.RunTarget:
     scaling = AUTOSCALING | dict(zip(("min_replicas", "max_replicas"), replicas, strict=True))
-    for task, prefix in PREFIXES.items():
-        if task == RENDERER and not renders:
-            continue
-        # The recogniser's matrices are too small to gain from a GPU.
-        resources = {"num_cpus": 0, "num_gpus": 0 if task == "recognition" else gpus}
-        model = sized_model(task, autoscaling_config=scaling, ray_actor_options=resources)
-        targets.append(serve.RunTarget(model, f"{FRONT}-{task}", prefix))
-    return targets
+    # The recogniser's matrices are too small to gain from a GPU.
+    resources = {"num_cpus": 0, "num_gpus": 0 if task == "recognition" else gpus}
+    model = sized_model(task, autoscaling_config=scaling, ray_actor_options=resources)
+    return serve.RunTarget(model, f"{FRONT}-{task}", PREFIXES[task])

@@ -31,17 +31,15 @@ class Watcher:
         # The last good champions, so that a restart does not depend on MLflow either.
         self._spares = home() / "serving" / hashlib.sha256(f"{tracking_uri()} {project}".encode()).hexdigest()[:16]
 
-    def require_champion(self) -> set[str]:
-        """The tasks that have one."""
+    def require_champion(self) -> None:
         try:
             holders = self._holders()
         except Exception:
             if self._spares.exists():
-                return {spare.name for spare in self._spares.iterdir()}
+                return
             raise
         if not any(holders.values()):
             raise UserError(f"'{self.project}' has no champions to serve; run `kinetune sweep --name {self.project}`")
-        return {task for task, version in holders.items() if version}
 
     def refresh(self) -> None:
         try:

@@ -17,7 +17,7 @@ from kinetune.sweep.campaign import Outcome
 from kinetune.sweep.champions import Contender
 from kinetune.sweep.config import RecognitionSweep
 from kinetune.sweep.engine import Engine
-from kinetune.sweep.recognition_trials import RecognitionTrials
+from kinetune.sweep.recognition_trials import HeldOut, RecognitionTrials
 from kinetune.sweep.task import Result
 from kinetune.sweep.trials import Search
 
@@ -47,9 +47,10 @@ class RecognitionTask:
             self._notes.append(f"no training clip shows {', '.join(untrained)}, so the recogniser cannot name them")
 
     def run(self, engine: Engine) -> Result:
-        winner = self._search(engine)
+        features, winner = self._search(engine)
         note("Calibrating and testing the recogniser")
-        model, held_out = ActionRecognizer.from_saved(read_model(winner.folder)), self._trials.held_out(winner.config)
+        model, same_size = ActionRecognizer.from_saved(read_model(winner.folder)), winner.config == features.config
+        held_out = HeldOut.read(features.folder) if same_size else self._trials.held_out(winner.config)
         model.calibration_ = Calibration.fit(*held_out)
         model.save(folder := engine.scratch / "recognizer")
         validated = held_out.metrics()
@@ -75,13 +76,14 @@ class RecognitionTask:
         }
         return Result(scores | winner.metrics | details, [contender])
 
-    def _search(self, engine: Engine) -> Outcome:
+    def _search(self, engine: Engine) -> tuple[Outcome, Outcome]:
+        """The best trial of each stage."""
         model, features, size = self._model, self._config.features, self._config.size
         fixed, trials = model.model_fields_set, self._trials
         space, budget = features.over(model, fixed), features.budget(engine.config)
         first = Search("recognition features", space, trials.validate, CHOSEN_BY, budget, self.request, FEATURES_TIME)
-        space = size.over(engine.search(first)[0].config, fixed)
-        return engine.search(Search("recognition size", space, trials.fit, "elbo", size.trials, self.request))[0]
+        space = size.over((best := engine.search(first)[0]).config, fixed)
+        return best, engine.search(Search("recognition size", space, trials.fit, "elbo", size.trials, self.request))[0]
 
     def _test(self, model: ActionRecognizer, engine: Engine) -> dict[str, float]:
         confusions, lags = engine.scratch / "confusion_matrix.png", engine.scratch / "lag_posteriors.png"

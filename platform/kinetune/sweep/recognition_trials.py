@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load
 
 from kinetune.datasets.splits import RecognitionSplit, split_for_recognition
 from kinetune.datasets.store import ClipStore
 from kinetune.formats.locations import Location
+from kinetune.formats.storage import inside, read_bytes, write_bytes
+from kinetune.model_folder import pack
 from kinetune.recognition.bank_fitting import Mapper
 from kinetune.recognition.calibration import Calibration
 from kinetune.recognition.config import RecognizerConfig
@@ -19,10 +22,19 @@ from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import Floats
 from kinetune.sweep.trials import Report, map_on_cluster, reserved_gpus
 
+_HELD_OUT_FILE = "held-out.safetensors"
+
 
 class HeldOut(NamedTuple):
     scores: Floats
     truth: NDArray[np.intp]
+
+    def save(self, folder: Location) -> None:
+        write_bytes(inside(folder, _HELD_OUT_FILE), pack(self._asdict()))
+
+    @classmethod
+    def read(cls, folder: Location) -> Self:
+        return cls(**load(read_bytes(inside(folder, _HELD_OUT_FILE))))
 
     def metrics(self) -> dict[str, float]:
         right = Calibration.fit(*self).probabilities(self.scores)[np.arange(len(self.truth)), self.truth]
@@ -56,7 +68,8 @@ class RecognitionTrials:
 
     def validate(self, config: RecognizerConfig, checkpoint: bytes | None) -> Iterator[Report]:
         """Stage one: held-out training people, who alone can compare features and priors."""
-        yield Report(self.held_out(config).metrics())
+        held_out = self.held_out(config)
+        yield Report(held_out.metrics(), save=held_out.save)
 
     def fit(self, config: RecognizerConfig, checkpoint: bytes | None) -> Iterator[Report]:
         """Stage two: the ELBO on all training people, summed over actions."""

@@ -8,8 +8,9 @@ import pytest
 import sample_files as files
 from kinetune import UserError, read_clips
 from kinetune.datasets.sources import discover
-from kinetune.datasets.uploads import read_upload
+from kinetune.datasets.uploads import read_uploads
 from kinetune.formats.files import write_file
+from kinetune.formats.options import ReadOptions
 from sample_files import FRAMES, assert_body, kinect, pixels, save, save_openpose, scored
 
 TABLE = files.wide_table(pixels("coco17"))
@@ -157,14 +158,14 @@ def test_manifest_mistakes(study, old, new, message):
 
 
 def test_an_upload_reads_nothing_but_itself(study, tmp_path):
-    [clip], _ = read_upload("../../joints.csv", TABLE.encode())
+    [clip], _ = read_uploads([("../../joints.csv", TABLE.encode())], ReadOptions())
     assert_body(clip, BODY)
     manifest = save(tmp_path / "upload/manifest.csv", f"path\n{study / 'phone.csv'}\n")
     with pytest.raises(UserError, match=r"^manifest\.csv: has no header that names joints"):
-        read_upload("manifest.csv", manifest.read_bytes())
+        read_uploads([("manifest.csv", manifest.read_bytes())], ReadOptions())
     shutil.make_archive(tmp_path / "upload", "zip", manifest.parent)
     with pytest.raises(UserError, match="is not in the archive"):
-        read_upload("set.zip", (tmp_path / "upload.zip").read_bytes())
+        read_uploads([("set.zip", (tmp_path / "upload.zip").read_bytes())], ReadOptions())
 
 
 def test_a_folder_named_after_its_files_action_is_no_person(tmp_path, demo_clips):

@@ -10,8 +10,9 @@ from PIL import Image
 
 import filming
 from kinetune import ActionRecognizer, Clip, UserError, read_clips
-from kinetune.datasets.uploads import read_upload
+from kinetune.datasets.uploads import read_uploads
 from kinetune.formats.files import write_file
+from kinetune.formats.options import ReadOptions
 from kinetune.pose.sightings import Sightings
 from kinetune.settings import MAX_REQUEST_VIDEO_FRAMES, home
 from kinetune.skeleton.layouts import BODY15
@@ -83,12 +84,12 @@ def test_a_video_is_looked_at_once_under_any_name(tmp_path, tai_chi):
 
 
 def test_uploads_are_limited_and_not_kept(tmp_path, tai_chi):
-    (clip,), _ = read_upload("a.mp4", filming.write(tmp_path / "a.mp4", tai_chi[:4]).read_bytes())
+    (clip,), _ = read_uploads([("a.mp4", filming.write(tmp_path / "a.mp4", tai_chi[:4]).read_bytes())], ReadOptions())
     assert clip.frames == 4
     assert not home().exists()
     long = filming.write(tmp_path / "long.mp4", filming.greys(MAX_REQUEST_VIDEO_FRAMES + 1, (16, 16)))
     with pytest.raises(UserError, match="over the limit of 1,800 video frames"):
-        read_upload("long.mp4", long.read_bytes())
+        read_uploads([("long.mp4", long.read_bytes())], ReadOptions())
 
 
 def test_recognize_and_transfer_take_videos_as_they_take_their_keypoints(

@@ -44,13 +44,18 @@ def list_archive(path: Path) -> dict[str, File]:
         cause = str(error).partition("\n")[0]
         raise UserError(f"{path}: is a damaged archive ({cause}); download it again") from None
     _check_unpacked(path, packed, sum(member.file_size for member in members))
+    return by_plain_name({_name(member): File(readable, member.filename) for member in members}, str(path))
+
+
+def by_plain_name(packed: dict[str, File], archive: str) -> dict[str, File]:
+    """Without clutter, and with one kind of slash."""
     files = {}
-    for member in members:
-        parts = [part for part in _name(member).replace("\\", "/").split("/") if part not in ("", ".")]
+    for name, file in packed.items():
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
         if len(parts) > MAX_NESTING:
-            raise UserError(f"{path}: has folders more than {MAX_NESTING} deep; pack the data set itself")
+            raise UserError(f"{archive}: has folders more than {MAX_NESTING} deep; pack the data set itself")
         if parts and not any(map(is_clutter, parts)):
-            files["/".join(parts)] = File(readable, member.filename)
+            files["/".join(parts)] = file
     # Packing a folder puts that folder around everything.
     folders = {name.partition("/")[0] if "/" in name else None for name in files}
     if len(folders) == 1 and None not in folders:

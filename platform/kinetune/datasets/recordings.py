@@ -74,12 +74,12 @@ def recordings_on_disk(root: Path, name: str) -> dict[str, Recording]:
     return {tidy(name): File(str(path))}
 
 
-def recordings_in_archive(archive: str, files: Mapping[str, File], name: str) -> dict[str, Recording]:
+def recordings_in_archive(files: Mapping[str, File], name: str) -> dict[str, Recording]:
     """Only the archive's own members: a manifest from elsewhere must not reach files on this machine."""
     if (name := tidy(name)) in files:
         return {name: files[name]}
     found = find_recordings({member: file for member, file in files.items() if member.startswith(name)})
-    return {n: each for n, each in found.items() if f"{n}/".startswith(f"{name}/")} or {name: File(archive, f"/{name}")}
+    return {n: each for n, each in found.items() if f"{n}/".startswith(f"{name}/")} or {name: File("", name)}
 
 
 def _are_frames(names: list[str], files: Mapping[str, File]) -> bool:

@@ -68,9 +68,9 @@ def discover(path: os.PathLike[str] | str, options: ReadOptions | None = None) -
     # The name that the user gave says what a file is, even if it is a link to one that has no extension.
     given = Path(path).expanduser().absolute()
     if root.is_dir():
-        return _from_files(root, _with_archives_opened(list_folder(root)), options, str(path))
+        return from_files(root, _with_archives_opened(list_folder(root)), options, str(path))
     if is_archive(given.name):
-        return _from_files(given, list_archive(given), options, str(path))
+        return from_files(given, list_archive(given), options, str(path))
     if is_manifest(given.name) or lists_recordings(File(str(given))):
         return _from_manifest(given.parent, File(str(given)), {}, options)
     entry = Entry(File(str(given)), tidy(os.fspath(path)), options)
@@ -88,7 +88,7 @@ def _with_archives_opened(files: dict[str, File]) -> dict[str, File]:
     return files
 
 
-def _from_files(root: Path, files: dict[str, File], options: ReadOptions, shown: str) -> Source:
+def from_files(root: Path, files: dict[str, File], options: ReadOptions, shown: str) -> Source:
     # A manifest may lie in a folder that only wraps the data set.
     wrapper = os.path.commonprefix(list(files)).rpartition("/")[0]  # noqa: RUF071
     if wrapper and any(map(is_manifest, files)):
@@ -141,12 +141,12 @@ def _left_out(names: list[str], reason: str) -> list[str]:
 
 def _from_manifest(root: Path, manifest: File, files: Mapping[str, File], options: ReadOptions) -> Source:
     on_disk = partial(recordings_on_disk, Path(manifest.path).parent)
-    resolve = on_disk if manifest.member is None else partial(recordings_in_archive, manifest.path, files)
+    resolve = on_disk if manifest.member is None else partial(recordings_in_archive, files)
     try:
         entries, notes = read_manifest(manifest, resolve, options)
     except UserError as error:
         raise UserError(f"{manifest.member or manifest.path}: {error}") from None
-    generated = GENERATED_MARKER in files or (root / GENERATED_MARKER).exists()
+    generated = GENERATED_MARKER in files or (manifest.member is None and (root / GENERATED_MARKER).exists())
     aligned = any(segment.start is not None for entry in entries for segment in entry.segments)
     return Source(tidy(root.name), entries, generated, notes=tuple(notes), aligned=aligned)
 

@@ -1,16 +1,15 @@
 """Reading strangers' files. Nothing else on this machine is read, and nothing is kept."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
-from kinetune.datasets.archives import is_archive, tar_to_zip
+from kinetune.datasets.archives import by_plain_name, is_archive, tar_to_zip
 from kinetune.datasets.entries import Entry
 from kinetune.datasets.listing import tidy
 from kinetune.datasets.reading import read_source
-from kinetune.datasets.sources import Source, discover
+from kinetune.datasets.sources import Source, discover, from_files
 from kinetune.datasets.summary import Summary
 from kinetune.errors import UserError
 from kinetune.formats.file import File, check_size
@@ -20,30 +19,40 @@ from kinetune.skeleton.clip import Clip
 from kinetune.video.uploads import uploaded_videos
 
 
-def bundled(files: Sequence[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
-    """Names and contents, with those that must be read together as one archive."""
-    if not _belong_together([name for name, _ in files]):
-        yield from files
+def read_uploads(
+    files: Sequence[tuple[str, bytes]], options: ReadOptions, check: Callable[[list[Clip]], object] = len
+) -> tuple[list[Clip], Summary]:
+    """Files by name and content. `check` sees the clips so far, and may raise to end the reading."""
+    clips: list[Clip] = []
+    summary = Summary()
+    with uploaded_videos():
+        for found, own in _each(files, options):
+            check(clips := clips + found)
+            summary += own
+    return clips, summary
+
+
+def _each(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> Iterator[tuple[list[Clip], Summary]]:
+    if _belong_together([name for name, _ in files]):
+        listed = by_plain_name({tidy(name): File("", tidy(name), data) for name, data in files}, "the upload")
+        yield read_source(from_files(Path("upload"), listed, options, "the upload"))
         return
-    with ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, data in files:
-            archive.writestr(name, data)
-    yield "upload.zip", packed.getvalue()
+    for given, data in files:
+        name = PurePosixPath(tidy(given).replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
+        if is_archive(name):
+            yield _read_archive(name, data, options)
+        else:
+            yield read_source(Source(name, [Entry(File("", name, data), name, options)]))
 
 
-def read_upload(file_name: str, data: bytes, options: ReadOptions | None = None) -> tuple[list[Clip], Summary]:
-    """The clips in a file or an archive."""
-    name = PurePosixPath(tidy(file_name).replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "upload"
-    is_tar = is_archive(name) and not name.lower().endswith(".zip")
-    with TemporaryDirectory() as folder, uploaded_videos():
-        with (path := Path(folder, f"{name}.zip" if is_tar else name)).open("wb") as sink, any_damage_explained():
-            if is_tar:
-                tar_to_zip(io.BytesIO(data), sink, check_size)
-            else:
+def _read_archive(name: str, data: bytes, options: ReadOptions) -> tuple[list[Clip], Summary]:
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "upload.zip")).open("wb") as sink, any_damage_explained():
+            if name.lower().endswith(".zip"):
                 sink.write(data)
+            else:
+                tar_to_zip(io.BytesIO(data), sink, check_size)
         try:
-            if not is_archive(name):
-                return read_source(Source(name, [Entry(File(str(path)), name, options or ReadOptions())]))
             source = discover(path, options)
             check_size(sum(entry.size for entry in source.entries))
             return read_source(source)

@@ -1,4 +1,4 @@
-"""A file to read, wherever it is: on disk, inside a zip archive, or in a store on S3."""
+"""A file to read, wherever it is: on disk, inside a zip archive, in a store on S3, or in memory."""
 
 import os
 import stat
@@ -20,6 +20,7 @@ class NotKeypointsError(UserError):
 class File(NamedTuple):
     path: str
     member: str | None = None  # within the zip archive at `path`
+    content: bytes | None = None  # of an upload, which has a name as its `member`, and no path
 
     @property
     def name(self) -> str:
@@ -32,8 +33,10 @@ class File(NamedTuple):
 
     def stamp(self) -> tuple[int, ...]:
         """The size in bytes, then whatever else changes when the file is written to."""
+        if self.content is not None:
+            return (len(self.content),)
         if self.member is not None:
-            if (member := open_zip(self.path).NameToInfo.get(self.member)) is None:
+            if not self.path or (member := open_zip(self.path).NameToInfo.get(self.member)) is None:
                 raise UserError("is not in the archive; check the path")
             return member.file_size, member.CRC
         if is_remote(self.path):
@@ -59,6 +62,8 @@ class File(NamedTuple):
         check_size(size := self.stamp()[0], limit)
         if not size:
             raise UserError("is empty; export it again")
+        if self.content is not None:
+            return self.content
         if self.member is not None:
             with open_zip(self.path).open(self.member) as member:
                 return member.read(size)

@@ -1,11 +1,11 @@
 """OpenPose's JSON: a file for each frame, or those documents joined in one list or under their pictures' names."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import orjson
 
 from kinetune.errors import UserError
 from kinetune.formats import native
@@ -14,7 +14,7 @@ from kinetune.formats.options import ReadOptions
 from kinetune.formats.text import as_numbers
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.conversion import take_joints
-from kinetune.skeleton.layouts import BODY25, COCO18, MPI15, Floats, get_layout
+from kinetune.skeleton.layouts import BODY25, COCO18, MPI15, get_layout
 from kinetune.skeleton.naming import layout_of_points
 from kinetune.skeleton.orientation import orient
 from kinetune.skeleton.timeline import place, span_of
@@ -80,9 +80,12 @@ def dump_frames(clip: Clip) -> Iterator[bytes]:
     points[np.isnan(points).any(axis=2)] = 0
     labels, arrays = native.describe(clip), {name: getattr(clip, name) for name in _ARRAYS}
     for frame, body in enumerate(points):
-        people = [{"person_id": [-1], "pose_keypoints_2d": _plain(body.ravel()), **_UNUSED}] if body.any() else []
-        own = {name: _plain(values[frame]) for name, values in arrays.items() if values is not None}
-        yield json.dumps({"version": 1.3, "people": people, "kinetune": labels | own}, separators=(",", ":")).encode()
+        people = [{"person_id": [-1], "pose_keypoints_2d": body.ravel(), **_UNUSED}] if body.any() else []
+        own = {name: values[frame] for name, values in arrays.items() if values is not None}
+        # orjson writes the shortest decimals that give the same float32, and null for NaN.
+        yield orjson.dumps(
+            {"version": 1.3, "people": people, "kinetune": labels | own}, option=orjson.OPT_SERIALIZE_NUMPY
+        )
 
 
 _UNUSED: dict[str, list[float]] = {
@@ -91,11 +94,6 @@ _UNUSED: dict[str, list[float]] = {
     for part in ("pose", "face", "hand_left", "hand_right")
     if (part, axes) != ("pose", "2d")
 }
-
-
-def _plain(values: Floats) -> Any:
-    """Lists of the shortest decimals that give the same float32, with None for NaN."""
-    return np.where(np.isnan(values), None, values.astype(str).astype(np.float64)).tolist()  # type: ignore[call-overload]
 
 
 def _restore(blocks: list[dict[str, Any]], numbers: Any) -> Clip:

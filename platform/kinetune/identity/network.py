@@ -11,7 +11,7 @@ from kinetune.identity.config import EMBEDDING
 
 WIDTH = 256
 # On a CPU, more would leave its cache, and have their memory returned to the system and faulted in anew at each layer.
-_TAKES_AT_ONCE = {"cpu": 4, "cuda": 256}
+_TAKES_FOR_A_THREAD, _TAKES_FOR_A_GPU = 4, 256
 
 
 class GaitNetwork(nn.Module):
@@ -23,7 +23,8 @@ class GaitNetwork(nn.Module):
 
     def describe_takes(self, joints: Tensor, frames: int) -> Tensor:
         """The mean over stretches as long as those that it was trained on."""
-        crops = joints.unfold(1, frames, frames).movedim(-1, 2).split(_TAKES_AT_ONCE[joints.device.type])
+        at_once = _TAKES_FOR_A_THREAD * torch.get_num_threads() if joints.is_cpu else _TAKES_FOR_A_GPU
+        crops = joints.unfold(1, frames, frames).movedim(-1, 2).split(at_once)
         parts = [self(part.flatten(0, 1)).unflatten(0, part.shape[:2]) for part in crops]
         return torch.cat(parts).mean(dim=1)
 

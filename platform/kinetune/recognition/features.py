@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.fft import irfft, next_fast_len, rfft
+from scipy.ndimage import fourier_gaussian, gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from kinetune.recognition.body import TINY, Body
@@ -14,6 +15,7 @@ from kinetune.skeleton.layouts import Floats
 # A typical movement's size, in the body's units. Clips of this size keep it whatever `amplitude_removed` is.
 _USUAL_AMPLITUDE = 0.2
 _STILL = 1e-4  # movement below this is not magnified
+_WIDE_KERNEL = 10  # frames of deviation, from which a Fourier transform is quicker
 
 
 def dynamics(poses: Floats, config: RecognizerConfig) -> list[Floats]:
@@ -48,11 +50,23 @@ def _paced_times(poses: Floats, frames: int, pacing: float) -> Floats:
     """Fractional frame numbers that crowd where the body moves, so that waiting takes up few of them."""
     if len(poses) < 2:
         return np.zeros(frames)
-    smooth = gaussian_filter1d(poses, max(1, len(poses) / 40), axis=0, mode="nearest")
+    smooth = _smoothed(poses, max(1, len(poses) / 40))
     steps = _norms(smooth[1:] - smooth[:-1]) + TINY
     progress = np.zeros(len(poses))
     np.cumsum(pacing / steps.sum() * steps + (1 - pacing) / len(steps), out=progress[1:])
     return np.interp(np.arange(frames) / (frames - 1), progress, np.arange(len(poses)))
+
+
+def _smoothed(poses: Floats, sigma: float) -> Floats:
+    """The kernel grows with the clip, so applied directly it would take time in the square of the length."""
+    if sigma < _WIDE_KERNEL:
+        return gaussian_filter1d(poses, sigma, axis=0, mode="nearest")
+    margin = round(4 * sigma)
+    length = next_fast_len(len(poses) + 2 * margin, real=True)
+    spectrum = rfft(np.pad(poses.T, ((0, 0), (margin, length - len(poses) - margin)), "edge"))
+    return irfft(spectrum * fourier_gaussian(np.ones(spectrum.shape[1]), sigma, length), length).T[margin:][
+        : len(poses)
+    ]
 
 
 def _norms(vectors: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """From a request to its JSON document or its keypoint files."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import orjson
@@ -8,16 +7,13 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 
-from kinetune.datasets.uploads import bundled, read_upload
+from kinetune.datasets.uploads import read_uploads
 from kinetune.errors import UserError
-from kinetune.formats import npy
-from kinetune.formats.files import any_damage_explained
 from kinetune.formats.options import ReadOptions
 from kinetune.serving import fast_json
 from kinetune.settings import MAX_REQUEST_CLIPS, MAX_REQUEST_FRAMES
 from kinetune.skeleton.clip import Clip
 from kinetune.video import is_video
-from kinetune.video.uploads import uploaded_videos
 
 NPY_MAGIC = b"\x93NUMPY"
 MAX_FILES = 10_000  # OpenPose writes one for each frame
@@ -58,19 +54,13 @@ class Body:
 
     def clips(self, field: str) -> list[Clip]:
         options = ReadOptions.check(dict(self._parameters), "options")
-        if self.uploads is None and field == "file":
-            return [self._array(options)]
-        files = [(upload.name, upload.data) for upload in self.uploads or [] if upload.field == field]
+        uploads = [Upload("file", "body.npy", self.data)] if self.uploads is None else self.uploads
+        files = [(upload.name, upload.data) for upload in uploads if upload.field == field]
         if not files:
             raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
-        found = []
-        with uploaded_videos():
-            for name, data in bundled(files):
-                clips, summary = read_upload(name, data, options)
-                found += clips
-                self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
-                check_amount(found)
-        return found
+        clips, summary = read_uploads(files, options, check_amount)
+        self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
+        return clips
 
     def clip(self, field: str) -> Clip:
         clip, *others = self.clips(field)
@@ -80,14 +70,6 @@ class Body:
 
     def video(self, field: str) -> bytes | None:
         return next((each.data for each in self.uploads or [] if each.field == field and is_video(each.name)), None)
-
-    def _array(self, options: ReadOptions) -> Clip:
-        """As an uploaded `.npy` file is read, without its trip to the disk."""
-        with any_damage_explained():
-            clip = npy.from_array("npy", npy.load(self.data), None, options)
-        check_amount([clip])
-        self.notes += clip.history.notes
-        return replace(clip, fps=options.fps) if options.fps else clip
 
 
 async def read_body(request: Request) -> Body:

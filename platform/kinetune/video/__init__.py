@@ -19,5 +19,5 @@ def has_extra() -> bool:
 def require_extra() -> None:
     if not has_extra():
         raise UserError(
-            "video needs the extra kinetune[video]; in a clone, run `pip install '.[video]'` and `kinetune weights`"
+            "video needs the extra kinetune[video]; run `pip install 'kinetune[video]'` and `kinetune weights`"
         )

@@ -19,5 +19,6 @@ def has_extra() -> bool:
 def require_extra() -> None:
     if not has_extra():
         raise UserError(
-            "video needs the extra kinetune[video]; run `pip install 'kinetune[video]'` and `kinetune weights`"
+            "video needs the extra kinetune[video]; install kinetune again with it, as by `pip install '.[video]'` "
+            "in a clone, and run `kinetune weights`"
         )

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SERVERS := build/servers
 
-.PHONY: run test test-slow test-cluster lint install weights servers bench bench-serving pins
+.PHONY: run test test-slow test-cluster lint install weights servers bench bench-peers bench-serving pins
 
 # Sweep both models on the generated demo set. ARGS goes to `kinetune sweep`.
 run: $(INSTALLED)
@@ -32,16 +32,20 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Needs KINETUNE_TEST_DATA and an idle machine. aeon wants an older numba, hence a second environment.
-bench: install
-	set -e; for name in interfaces engine search; do $(BIN)/python benchmarks/$$name.py; done
+# Every feature through every interface; it rewrites docs/interfaces.md. Like all benchmarks, it needs an idle machine.
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/interfaces.py
+
+# Needs KINETUNE_TEST_DATA, and hours. aeon wants an older numba, hence a second environment.
+bench-peers: install
+	set -e; for name in engine search; do $(BIN)/python benchmarks/$$name.py; done
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/pip install --quiet --quiet --editable '.[bench]'
 	rm -rf build/champions
 	set -e; for name in sweep accuracy paper robustness streaming fit size_search scale transfer transfer_speed; do \
 		build/peers/bin/python benchmarks/$$name.py; done
 
-# Needs KINETUNE_TEST_DATA, wrk and an idle machine.
+# Needs KINETUNE_TEST_DATA and wrk.
 bench-serving: export KINETUNE_HOME = $(CURDIR)/build/serving
 bench-serving: $(INSTALLED)
 	rm -rf "$$KINETUNE_HOME"

@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from common import actions, by_action, data_folder, load, row, seconds
-from engine import bench_engine
 from fit import ITERATIONS, hmmlearn_mixtures
 from kinetune import ActionRecognizer
 from kinetune.cluster.session import ray_session
@@ -23,6 +22,7 @@ from kinetune.sweep.config import SizeSearch
 from kinetune.sweep.prepare import prepare
 from kinetune.sweep.recognition_trials import RecognitionTrials
 from kinetune.sweep.trials import Search
+from searching import sitting
 
 
 def stock(groups: list[np.ndarray], folder: str) -> None:
@@ -53,7 +53,7 @@ def main(folder: str) -> None:
         store = prepare(discover(data_folder("utd-mhad")), Path(folder, "shards"))
         space = SizeSearch().over(RecognizerConfig(max_iter=ITERATIONS, tol=0), set())
         search = Search("size", space, RecognitionTrials(store.folder, (), False).fit, "elbo", SizeSearch().trials)
-        with bench_engine() as engine:
+        with sitting() as engine:
             ours = seconds(lambda: engine.search(search)[0].get_run())
         theirs = seconds(lambda: stock(groups, folder))
     row(f"{SizeSearch().trials} sizes", f"stock {theirs:.0f} s", f"kinetune {ours:.1f} s", f"{theirs / ours:.0f}x")

@@ -1,6 +1,5 @@
 """How far long work has come. A command gives it a screen; the library by itself shows nothing."""
 
-import math
 import time
 from collections.abc import Iterable, Iterator
 from operator import length_hint
@@ -71,5 +70,5 @@ def counted(items: Iterable[Item], title: str, unit: str, total: int | None = No
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{math.ceil(seconds)} s"
+        return f"{max(1, round(seconds))} s"
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,12 +1,13 @@
 """The base of every typed config and request."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kinetune.errors import UserError
 
 MAX_PROBLEMS_SHOWN = 3
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Schema(BaseModel):

@@ -166,6 +166,8 @@ def test_an_upload_reads_nothing_but_itself(study, tmp_path):
     shutil.make_archive(tmp_path / "upload", "zip", manifest.parent)
     with pytest.raises(UserError, match="is not in the archive"):
         read_uploads([("set.zip", (tmp_path / "upload.zip").read_bytes())], ReadOptions())
+    with pytest.raises(UserError, match="is not in the archive"):
+        read_uploads([("set/manifest.csv", manifest.read_bytes()), ("set/other.csv", TABLE.encode())], ReadOptions())
 
 
 def test_a_folder_named_after_its_files_action_is_no_person(tmp_path, demo_clips):

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kinetune import load_model
@@ -108,3 +109,10 @@ def test_replaying_a_training_example_loses_on_motions_without_one(bench, takes)
     assert replay.only(~unseen).summary()["content_retention"] == 1
     assert replay.only(unseen).summary()["content_retention"] == 0
     assert choose([replay, honest]) == 1
+
+
+def test_folding_a_judges_normalisations_changes_nothing(takes, referees):
+    network, joints = referees.judge.network, torch.tensor(takes.joints[:9])
+    with torch.no_grad():
+        plain = network(joints.reshape(-1, 8, 15, 2)).view(9, 8, -1).mean(dim=1)
+        assert_allclose(network.fused().describe_takes(joints, 8), plain, atol=1e-5 * plain.max().item())

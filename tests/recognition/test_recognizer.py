@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
 from kinetune import ActionRecognizer, Clip, UserError, load_model, read_clips
 from kinetune.datasets.demo import DemoSet
+from kinetune.recognition.features import _smoothed
 from kinetune.skeleton.geometry import mirror, resample, scale_bones, turn
 from kinetune.skeleton.layouts import KINECT20
 
@@ -178,3 +180,10 @@ def test_the_untuned_recogniser_on_utd_mhad(real_data):
     model = ActionRecognizer().fit([clip for clip in clips if clip.person != "7"])
     assert np.diff(model.elbo_history_).min() >= 0
     assert model.score([clip for clip in clips if clip.person == "7"]) > 0.9
+
+
+@pytest.mark.parametrize("frames", [400, 1013])
+def test_long_clips_are_smoothed_as_short_ones_are(frames):
+    poses = np.random.default_rng(0).normal(size=(frames, 6)).cumsum(axis=0)
+    direct = gaussian_filter1d(poses, frames / 40, axis=0, mode="nearest", truncate=8)
+    np.testing.assert_allclose(_smoothed(poses, frames / 40), direct, atol=1e-4 * np.ptp(poses))

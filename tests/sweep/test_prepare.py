@@ -19,6 +19,7 @@ import pytest
 from pyarrow.fs import FileSelector, S3FileSystem
 
 from kinetune import Clip, UserError, read_clips
+from kinetune.cli.screens import Log
 from kinetune.datasets import shards
 from kinetune.datasets.sources import discover
 from kinetune.datasets.store import ClipStore
@@ -227,3 +228,13 @@ def test_ray_data_writes_what_one_process_does(data, tmp_path, request, monkeypa
     store = pickle.loads(pickle.dumps(stores[0]))
     assert [(clip.person, clip.partner) for clip in store.read(["cy"])] == [("cy", None)] * TAKES
     np.testing.assert_array_equal(store.read(["cy"], extras=["partner"])[0].partner, JOINTS)
+
+
+@pytest.mark.ray
+@pytest.mark.parametrize(("start_seconds", "starts"), [(1e6, False), (-1, True)])
+def test_ray_is_started_only_if_that_saves_time(data, tmp_path, monkeypatch, capsys, start_seconds, starts):
+    monkeypatch.setattr(shards, "MAX_SHARD_ENTRIES", TAKES)
+    monkeypatch.setattr("kinetune.cluster.data.START_SECONDS", start_seconds)
+    monkeypatch.setattr("kinetune.progress.screen", Log())
+    assert [shard.people for shard in prepare(discover(data), tmp_path / "out").info.shards] == [(p,) for p in PEOPLE]
+    assert ("Starting Ray" in capsys.readouterr().err, rows(tmp_path / "out")) == (starts, 12)

@@ -28,7 +28,9 @@ MEASURES = {"id_score", "id_score_ceiling", "target_rank1", "content_retention",
 def user(tmp_path_factory):
     user = User(tmp_path_factory.mktemp("user"))
     DemoSet(people=6, motions=5, takes=2).write(user.folder / "dances")
-    user.summary = user.json("sweep", "--data", "dances", "--config", QUICK)
+    sweep = user.run("sweep", "--data", "dances", "--config", QUICK, "--json")
+    assert sweep.returncode == 0, sweep.stderr
+    user.summary, user.commentary = json.loads(sweep.stdout), sweep.stderr.splitlines()
     user.source, user.target = (user.folder / f"dances/person-{n}/dance-{n - 3}/take-1.npz" for n in (5, 6))
     return user
 
@@ -46,6 +48,12 @@ def test_the_summary(user):
     assert {name: transfer[name] for name in MEASURES} == {name: winner[name] for name in MEASURES}
     assert transfer["idpres"]["paired_error"] != transfer["limb_scaling"]["paired_error"]
     assert transfer["people"]["test"] == ["person-5", "person-6"]
+
+
+def test_a_first_sweep_shows_its_progress_and_no_librarys_chatter(user):
+    ours = re.compile(r"(Sweeping|Starting Ray|Prepared|Calibrating|Testing|Registering)\b|[a-z ]+: \d/\d trials done")
+    assert [line for line in user.commentary if not ours.match(line)] == []
+    assert sum(line.startswith("transfer: 3/3 trials done, best merit") for line in user.commentary) == 1
 
 
 def test_mlflow_has_one_parent_and_a_child_per_trial(user):

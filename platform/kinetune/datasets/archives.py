@@ -17,6 +17,7 @@ from kinetune.errors import UserError
 from kinetune.formats.file import File, open_zip
 from kinetune.formats.files import READERS
 from kinetune.formats.staging import new_file
+from kinetune.progress import note
 from kinetune.settings import MAX_FILE_BYTES, MAX_NESTING, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, home
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
@@ -84,6 +85,7 @@ def _as_zip(path: Path, packed: int) -> Path:
     key = hashlib.sha256(repr((path, File(str(path)).stamp())).encode()).hexdigest()[:16]
     copy = home() / "archives" / f"{key}.zip"
     if not copy.exists():
+        note(f"Unpacking {path.name}, this once")
         with path.open("rb") as source, new_file(copy) as staging, staging.open("wb") as sink:
             tar_to_zip(source, sink, partial(_check_unpacked, path, packed))
     return copy

@@ -45,7 +45,7 @@ class Evaluation:
 
     @cached_property
     def protocol(self) -> Protocol:
-        return Protocol.of(self._takes.test, self._takes.validation)
+        return Protocol.for_test(self._takes)
 
     def report(self, request: Request, folder: Path) -> Report:
         """Writes it to `folder`. What the data cannot test is left out with its reason, unless nothing is left."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from kinetune.datasets.performances import Performances
 from kinetune.datasets.splits import MIN_GROUP, TransferUnsupported
+from kinetune.datasets.transfer_data import TransferData
 from kinetune.skeleton.layouts import Floats
 
 GALLERY_SHARE = 0.4
@@ -47,6 +48,11 @@ class Protocol(NamedTuple):
         # Everyone's takes of a motion go to one outsider, so that an outsider who resembles someone evens out.
         crossed_to = names[np.unique(probes.motions, return_inverse=True)[1] % len(names)]
         return cls(gallery, probes, candidates[np.array(partners)], outsiders.by(names.tolist()), crossed_to)
+
+    @classmethod
+    def for_test(cls, data: TransferData) -> Self:
+        """The test people's outsiders are the validation people, whom no model was fitted on."""
+        return cls.of(data.test, data.validation)
 
     def sample(self, size: int) -> Self:
         """With this many of the probes."""

@@ -34,7 +34,7 @@ MODELS_ANIMATED = 3  # and limb scaling
 class TransferReporter:
     def __init__(self, data: TransferData, title: str, judges: Sequence[JudgeConfig]) -> None:
         """Trains the judges, unless an earlier report or sweep on this data has."""
-        self._data, self._title, self._protocol = data, title, Protocol.of(data.test, data.validation)
+        self._data, self._title, self._protocol = data, title, Protocol.for_test(data)
         self._benches: dict[str, TransferBench] = {}
         cache = cache_folder(data.train)
         for judge in judges:

@@ -10,6 +10,7 @@ from kinetune.formats.detections import NOBODY
 from kinetune.formats.file import File, NotKeypointsError, check_size
 from kinetune.formats.options import ReadOptions
 from kinetune.formats.text import as_numbers, parse_json
+from kinetune.progress import counted
 from kinetune.settings import MAX_FILE_BYTES, MAX_SKIPPED_SHARE
 from kinetune.skeleton.clip import Clip
 
@@ -44,7 +45,7 @@ def holds_one_frame(file: File) -> bool | None:
 def read_frames(files: Mapping[int, File], options: ReadOptions) -> list[Clip]:
     """One recording from its frames' files. An unreadable one leaves a gap."""
     documents, skipped, size = {}, [], 0
-    for number, file in files.items():
+    for number, file in counted(files.items(), "Reading", "frames"):
         try:
             size += len(data := file.read())
             if not (_is_frame(document := parse_json(data)) or document == []):

@@ -4,10 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from kinetune.schema import Schema
+from kinetune.schema import Schema, Share
 from kinetune.skeleton.layouts import get_layout
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class RecognizerConfig(Schema):

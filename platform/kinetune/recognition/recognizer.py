@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from kinetune.errors import UserError
+from kinetune.progress import counted
 from kinetune.recognition.augmentation import copies
 from kinetune.recognition.bank_fitting import Mapper, fit_bank
 from kinetune.recognition.calibration import Calibration
@@ -83,7 +84,7 @@ class ActionRecognizer(TrainedRecognizer, ClassifierMixin, BaseEstimator):
         labels = labels_of(clips, y)
         actions, truth = np.unique(labels, return_inverse=True)
         blocks, held_out = [], held_out_rows(folds, len(clips))
-        for fold in held_out:
+        for fold in counted(held_out, "Validating", "folds"):
             rest = np.setdiff1d(np.arange(len(clips)), fold)
             model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper, device)
             blocks.append(np.full((len(fold), len(actions)), -np.inf))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinetune.errors import UserError
+from kinetune.progress import counted
 from kinetune.recognition.inputs import check_fits
 from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.clip import Clip
@@ -66,7 +67,7 @@ class Stream:
         check_fits(clip, self._recognizer.layout_, self._recognizer.axes_)
         if self._recent and self._recent[-1][0].shape != clip.joints.shape[1:]:
             raise UserError("the stream changed between 2-D and 3-D joints; start a new one")
-        for pair in zip(clip.joints, others, strict=True):
+        for pair in counted(zip(clip.joints, others, strict=True), "Segmenting", "frames", clip.frames):
             self._recent.append(pair)
             self.frames += 1
             if self.frames % self._hop == 0:

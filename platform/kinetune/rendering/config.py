@@ -4,9 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from kinetune.schema import Schema
-
-Share = Annotated[float, Field(ge=0, le=1)]
+from kinetune.schema import Schema, Share
 
 
 class RendererConfig(Schema):

@@ -13,6 +13,7 @@ from kinetune.cluster.haproxy import HOST_VARIABLE
 from kinetune.cluster.session import ray_session
 from kinetune.errors import UserError
 from kinetune.processes import require_free_port
+from kinetune.progress import note
 from kinetune.serving.access import key_digest, require_key_beyond_loopback
 from kinetune.serving.applications import sized_model
 from kinetune.serving.champions import RENDERER
@@ -36,6 +37,7 @@ def serving(
     with ray_session(host):
         if gpus and not joins_cluster() and not ray.cluster_resources().get("GPU"):
             raise UserError("Ray finds no GPU on this machine; leave --gpus out")
+        note("Loading the champions")
         started = {task: _model(task, replicas, gpus) for task in PREFIXES if task != RENDERER}
         _start_serve(LOOPBACK if HOST_VARIABLE in os.environ and not joins_cluster() else host, port)
 

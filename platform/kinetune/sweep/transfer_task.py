@@ -45,8 +45,7 @@ class TransferTask:
         )
         find_pairs(self._trials.lessons())
         Protocol.of(data.validation, data.train)
-        # The test people's outsiders are the validation people, whom no model was fitted on.
-        self._split, self._test = data.split, Protocol.of(data.test, data.validation)
+        self._split, self._test = data.split, Protocol.for_test(data)
         self._notes = data.notes
         self._judge = judge_folder(cache, config.judge)
         self.request = Request(config.cpus_per_trial, config.gpus_per_trial)

@@ -8,8 +8,7 @@ from typing import Protocol, Self, TypeVar
 
 Item = TypeVar("Item")
 QUIET_SECONDS = 2  # work that ends sooner shows nothing
-# Until this much is done, an estimate would mostly be of the wait for workers or imports.
-_SHARE_FOR_ESTIMATE, _SECONDS_FOR_ESTIMATE = 0.05, 60
+_SECONDS_FOR_ESTIMATE = 60
 
 
 class Screen(Protocol):
@@ -28,16 +27,18 @@ def note(text: str) -> None:
 
 
 class Bar:
-    def __init__(self, title: str, done_before: float = 0) -> None:
-        """The share `done_before`, by work that is being resumed, says nothing of the pace."""
+    def __init__(self, title: str, done_before: float = 0, warm_up: float = 0) -> None:
+        """The share `done_before`, by work that is being resumed, says nothing of the pace; nor does `warm_up`."""
         self._title, self._done_before, self._start = title, done_before, time.monotonic()
+        self._warm_up = warm_up
 
-    def show(self, share: float, standing: str) -> None:
+    def show(self, share: float, standing: str, detail: str = "") -> None:
+        """The `detail` comes last, where a narrow terminal cuts it off."""
         seconds, gained = time.monotonic() - self._start, share - self._done_before
-        if gained >= _SHARE_FOR_ESTIMATE or (gained > 0 and seconds > _SECONDS_FOR_ESTIMATE):
+        if gained > 0 and (gained >= self._warm_up or seconds > _SECONDS_FOR_ESTIMATE):
             standing += f", about {_duration(seconds * (1 - share) / gained)} left"
         if screen:
-            screen.draw(self._title, share, standing)
+            screen.draw(self._title, share, standing + detail)
 
     def __enter__(self) -> Self:
         return self

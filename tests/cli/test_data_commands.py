@@ -8,6 +8,7 @@ import pytest
 import sample_files as files
 from kinetune import read_clips
 from kinetune.cli.main import main
+from kinetune.settings import home
 from sample_files import assert_body, kinect, pixels, save, save_openpose, scored
 
 
@@ -105,3 +106,9 @@ assert "ray" not in sys.modules
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
     assert (report["clips"], len(report["skipped"])) == (10, 1)
+
+
+@pytest.mark.parametrize("command", ["recognize clip.mp4", "transfer a.mp4 b.mp4 --out c.gif", "evaluate"])
+def test_before_a_first_sweep_nothing_is_read_or_made(run, command):
+    status, _, error = run(*command.split())
+    assert (status, error.endswith("; run `kinetune sweep` first\n"), home().exists()) == (2, True, False)

@@ -164,7 +164,8 @@ def test_one_clip_none_and_arrays(recognizer, unseen):
 def test_folds_come_as_positions_or_from_a_splitter(demo_clips):
     clips = [clip for clip in demo_clips[:24] if clip.action in ("dance-1", "dance-2")]
     pairs, model = list(GroupKFold(2).split(clips, groups=[clip.person for clip in clips])), ActionRecognizer()
-    assert_array_equal(model.held_out_scores(clips, pairs)[0], model.held_out_scores(clips, [p[1] for p in pairs])[0])
+    for folds in [p[1] for p in pairs], GroupKFold(2), 2:
+        assert_array_equal(model.held_out_scores(clips, pairs)[0], model.held_out_scores(clips, folds)[0])
     assert cross_val_score(model, clips, [clip.action for clip in clips], cv=pairs, scoring="roc_auc").min() == 1
     with pytest.raises(UserError, match="some, but not all"):
         model.calibrate(clips, [range(len(clips))])

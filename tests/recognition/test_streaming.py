@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kinetune import Clip, UserError
+from kinetune import ActionRecognizer, Clip, UserError
 from kinetune.datasets.demo import DemoSet
 from kinetune.skeleton.geometry import resample
 
@@ -41,3 +41,9 @@ def test_frames_that_the_model_cannot_take_are_refused_at_once(recognizer, recor
         recognizer.stream().push(recording[0, :, :2])
     with pytest.raises(UserError, match="lacks"):
         recognizer.stream("body15").push(recording[0, :15])
+
+
+def test_a_model_calibrated_on_neat_clips_of_one_length_misses_no_action(demo_clips):
+    clips = [clip for clip in demo_clips if clip.action in ("dance-1", "dance-2", "dance-3")]
+    model, joined = ActionRecognizer().fit(clips).calibrate(clips), np.concatenate([c.joints for c in clips[:6]])
+    assert [segment.action for segment in model.segment(Clip(joined, "kinect20"))] == [c.action for c in clips[:6]]

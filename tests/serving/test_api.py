@@ -274,3 +274,8 @@ def test_real_files_upload_as_the_library_reads_them(client, real_data, demo_cli
     files = [("source", (file.name, file.read_bytes())) for file in (path.iterdir() if path.is_dir() else [path])]
     answer = client.post("/v1/transfer", files=[*files, ("target", npz(demo_clips[0]))]).json()
     assert_array_equal(np.float32(answer["joints"]), LimbScaling().transfer(*read_clips(path), demo_clips[0]).joints)
+
+
+def test_a_file_sent_without_curls_at_sign_gets_that_advice(client):
+    answer = client.post("/v1/recognize", files={"file": (None, "clip.npz")})
+    assert (answer.status_code, answer.json()["detail"].endswith("-F file=@FILE")) == (422, True)

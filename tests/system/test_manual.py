@@ -76,7 +76,7 @@ def lay_out_files(folder):
 GIVEN = """
 import duckdb, pandas, kinetune
 given = kinetune.read_clips("recordings")
-long_clip, folds = kinetune.read_clips("session.csv")[0], [range(20), range(20, 40)]
+long_clip = kinetune.read_clips("session.csv")[0]
 frame, *_ = frames = joints = given[0].joints.tolist()
 sequence, *_ = sequences = [clip.joints[:, 7] for clip in given]
 features = sequence[0]

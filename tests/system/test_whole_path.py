@@ -220,7 +220,9 @@ def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
         (["sweep", "--config", "absent.yaml"], "absent.yaml"),
         (["recognize", "dances/person-1/dance-1/take-1.npz", "--model", "dances"], "not a saved kinetune model"),
         (["promote", "kinetune-recognition", "1", "--alias", "latest"], "cannot set the alias 'latest'"),
-        (["serve", "--name", "other", "--port", str(free_port())], "no champions"),
+        (["serve", "--name", "other", "--port", str(free_port())], "no champions; pass --name kinetune"),
+        (["recognize", "dances/person-1/dance-1/take-1.npz", "--name", "other"], "no champion; pass --name kinetune"),
+        (["promote", "kinetune-recognition", "44"], "has no version 44"),
     ],
 )
 def test_mistakes_exit_2_with_one_line(user, arguments, cause):

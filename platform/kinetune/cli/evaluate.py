@@ -50,6 +50,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score models on a data set's test people, and write a report."""
+    from kinetune.tracking.embedded import require_store
+
+    if not (model or outputs or write_jobs):
+        require_store(name)
     from kinetune.datasets.demo import demo_folder
     from kinetune.datasets.sources import discover
     from kinetune.evaluation.evaluate import Evaluation, Request
@@ -80,7 +84,7 @@ def evaluate(
 def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, Any]]:
     """The recogniser and the transfer models by title: from the folders, or failing those the project's registry."""
     from kinetune.models import build_model, load_model
-    from kinetune.tracking.names import model_name
+    from kinetune.tracking.names import model_name, no_champion
     from kinetune.tracking.registry import Registry
     from kinetune.transfer.config import TITLES
 
@@ -92,7 +96,7 @@ def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, An
         # The champion comes first and, being also the best of its kind as a rule, only once.
         distinct = {(holder.model, holder.number): holder for holder in holders if holder}
         if not (found := [build_model(registry.read(holder)) for holder in distinct.values()]):
-            raise UserError(f"{project} has no champions; run `kinetune sweep --name {project}`, or pass --model")
+            raise no_champion(project, None, registry.crowned())
     recognizers = [each for each in found if each.kind == "recognizer"]
     if len(recognizers) > 1 or any(each.kind == "judge" for each in found):
         raise UserError("--model takes transfer models, and one recogniser at most")
@@ -138,7 +142,7 @@ def _print(report: "Report") -> None:
     for section in report.sections:
         if section.rows or not section.pictures:
             out.print(f"\n{printable(section.title)}", style="bold")
-            out.print(printable(section.text))
+            out.print(printable(section.text), soft_wrap=False)
         if section.rows:
             table = Table(*section.rows[0], box=box.SIMPLE_HEAD, show_edge=False)
             for row in section.rows:

@@ -35,8 +35,8 @@ def recognize(
     """Name the action in each recording."""
     from kinetune.payloads import recognition_answer
 
-    clips = _read(files, options)
     recognizer, results = chosen_model("recognition", model, name), []
+    clips = _read(files, options)
     for clip in counted(clips, "Recognising", "clips"):
         try:
             found = (
@@ -91,12 +91,12 @@ def transfer(
         raise UserError("--share needs a second person; pass their recordings with --blend")
     _refuse_overwriting(result, [source, *targets, *(blend or ())])
     filming = Filming(source, view, renderer, name) if suffix == ".mp4" else None
+    chosen = chosen_model("transfer", model, name)  # before reading, which for videos takes a while
     motion = _read_one(source, options)
     main_person = options.model_copy(update={"follow": 1})
     people, second = _read(targets, main_person), _read(blend or [], main_person)
     if len(names := {clip.person for clip in people} - {None}) > 1:
         print_remarks([f"the target's clips are labelled as {len(names)} people, whose average is taken"], [])
-    chosen = chosen_model("transfer", model, name)
     clip = chosen.transfer(
         motion,
         chosen.person(people).blend(chosen.person(second), 0.5 if share is None else share) if second else people,

@@ -7,7 +7,7 @@ import typer
 
 from kinetune.cli.output import AsJson, out, print_json
 from kinetune.errors import UserError
-from kinetune.tracking.names import CHAMPION, check_name, model_name
+from kinetune.tracking.names import CHAMPION, check_name, model_name, no_champion
 
 if TYPE_CHECKING:
     from kinetune.model_folder import SavedModel
@@ -67,10 +67,12 @@ def chosen_model(task: str, folder: Path | None, project: str, alias: str = CHAM
 
 def _registered(task: str, project: str, alias: str) -> "SavedModel":
     from kinetune.model_folder import read_model
-    from kinetune.tracking.embedded import local_holder
+    from kinetune.tracking.embedded import local_holder, require_store
 
     if folder := local_holder(model := model_name(project, task), alias):
         return read_model(folder)
+    if task != "renderer":
+        require_store(project, task)
     from kinetune.tracking.registry import Registry
 
     registry = Registry()
@@ -78,4 +80,4 @@ def _registered(task: str, project: str, alias: str) -> "SavedModel":
         return registry.read(holder)
     if task == "renderer":
         raise UserError(f"there is no {model}@{alias}; run `kinetune train-renderer VIDEO --alias {alias}`")
-    raise UserError(f"{model} has no {alias}; run `kinetune sweep --name {project}`, or pass --model")
+    raise no_champion(project, task, registry.crowned())

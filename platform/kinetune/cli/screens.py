@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 LINE_INTERVAL = 15  # seconds
+_TITLE, _BAR = 21, 10  # columns
+_SPARE = 9  # for the spinner, the gaps, and a ^C, whose echo must not wrap the line and leave a stale copy
 
 
 class Log:
@@ -42,9 +44,10 @@ class Terminal(Log):
     def draw(self, title: str, share: float, standing: str) -> None:
         with self._lock:
             if title not in self._tasks:
-                self._tasks[title] = self._bars.add_task(printable(title), total=1, standing=standing)
-                self._bars.start()
-            self._bars.update(self._tasks[title], completed=share, standing=standing)
+                self._tasks[title] = self._bars.add_task(printable(title)[:_TITLE], total=1, standing="")
+            room = max(err.width - _TITLE - _BAR - _SPARE, 20)
+            self._bars.update(self._tasks[title], completed=share, standing=standing[:room])
+            self._bars.start()
 
     def erase(self, title: str) -> None:
         with self._lock:
@@ -64,8 +67,8 @@ class Terminal(Log):
 
         columns = (
             progress.SpinnerColumn(),
-            progress.TextColumn("{task.description:<20}", markup=False),
-            progress.BarColumn(10),
+            progress.TextColumn(f"{{task.description:<{_TITLE}}}", markup=False),
+            progress.BarColumn(_BAR),
             progress.TextColumn("{task.fields[standing]}", markup=False),
         )
         return progress.Progress(*columns, console=err, transient=True, redirect_stdout=False, refresh_per_second=4)

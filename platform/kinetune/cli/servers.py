@@ -11,6 +11,7 @@ import typer
 
 from kinetune.cli.output import Name, out, printable
 from kinetune.errors import UserError
+from kinetune.progress import note
 from kinetune.settings import DEFAULT_NAME, LOOPBACK, home, tracking_uri, tracks_on_server
 
 Port = Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")]
@@ -57,13 +58,16 @@ def _show_changes(models: dict[str, dict[str, Any]], shown: set[str]) -> set[str
 
 def ui(port: Port = 5000) -> None:
     """Open the MLflow UI on the sweeps' runs and models."""
-    from kinetune.tracking.ui import run_pages, ui_server
-
     if tracks_on_server():
         out.print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {tracking_uri()}")
         return
+    note("Starting MLflow")
+    from kinetune.tracking.ui import run_pages, ui_server
+
     with ui_server(port) as server:
-        for experiment, pages in run_pages(port).items():
+        if not (experiments := run_pages(port)):
+            out.print("There are no runs yet; `kinetune sweep` makes some")
+        for experiment, pages in experiments.items():
             out.print(printable(experiment), style="bold")
             for title, page in pages.items():
                 out.print(f"  {title}: {page}")

@@ -21,7 +21,10 @@ def print_summary(summary: dict[str, Any], project: str, source: Source, path: s
     data = summary["data"]
     out.print(f"\nResults on the test split of {data['name']}{' (generated data)' * data['generated']}", style="bold")
     skipped, more = data["skipped"][:SKIPPED_SHOWN], len(data["skipped"]) - SKIPPED_SHOWN
-    print_remarks(data["notes"], [*skipped, f"{more} more, listed in the run's data.json"] if more > 0 else skipped)
+    print_remarks(
+        data["notes"] if path else [],
+        [*skipped, f"{more} more, listed in the run's data.json"] if more > 0 else skipped,
+    )
     for task, title in (("recognition", "Recognition skipped"), ("transfer", "Transfer skipped")):
         if reason := summary.get(task, {}).get("skipped"):
             out.print(f"\n{title}: {printable(reason)}")

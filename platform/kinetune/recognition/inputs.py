@@ -1,7 +1,7 @@
 """What a recogniser is given: checking it, and finding a form that all of it fits."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,17 @@ def labels_of(clips: Sequence[Clip], y: Sequence[Any] | None) -> NDArray[Any]:
     return np.array(labels)
 
 
-def held_out_rows(folds: Iterable[Any], count: int) -> list[list[int]]:
-    """Each fold is a list of positions, or a (train, test) pair as scikit-learn's splitters give."""
+def held_out_rows(folds: Any, clips: Sequence[Clip], labels: NDArray[Any]) -> list[list[int]]:
+    """From a number of folds, a scikit-learn splitter or its output, or lists of positions."""
+    from sklearn.model_selection import GroupKFold, StratifiedKFold  # slow to import, and labelling does without
+
+    people = [clip.person for clip in clips] if all(clip.person is not None for clip in clips) else None
+    if isinstance(folds, int):
+        known = len(set(people or ()))
+        folds = GroupKFold(min(folds, known)) if known > 1 else StratifiedKFold(folds)
+    if hasattr(folds, "split"):
+        folds = folds.split(labels, labels, people if "Group" in type(folds).__name__ else None)
     rows = [np.asarray(fold[1] if isinstance(fold, tuple) and np.ndim(fold[0]) else fold).tolist() for fold in folds]
-    if not rows or not all(fold and set(fold) < set(range(count)) for fold in rows):
-        raise UserError(f"each fold must list some, but not all, of the positions 0 to {count - 1}")
+    if not rows or not all(fold and set(fold) < set(range(len(clips))) for fold in rows):
+        raise UserError(f"each fold must list some, but not all, of the positions 0 to {len(clips) - 1}")
     return rows

@@ -1,6 +1,6 @@
 """Action recognition from raw joints: one VB-CD-HMM per action behind a shared front end."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -75,7 +75,7 @@ class ActionRecognizer(TrainedRecognizer, ClassifierMixin, BaseEstimator):
     def held_out_scores(
         self,
         clips: Sequence[Clip],
-        folds: Iterable[Any],
+        folds: Any,
         y: Sequence[Any] | None = None,
         mapper: Mapper = map,
         device: str | None = None,
@@ -83,7 +83,7 @@ class ActionRecognizer(TrainedRecognizer, ClassifierMixin, BaseEstimator):
         """Each fold's scores under a copy fitted on the other clips, and the columns of its true actions."""
         labels = labels_of(clips, y)
         actions, truth = np.unique(labels, return_inverse=True)
-        blocks, held_out = [], held_out_rows(folds, len(clips))
+        blocks, held_out = [], held_out_rows(folds, clips, labels)
         for fold in counted(held_out, "Validating", "folds"):
             rest = np.setdiff1d(np.arange(len(clips)), fold)
             model = clone(self).fit([clips[row] for row in rest], labels[rest], mapper, device)
@@ -91,7 +91,7 @@ class ActionRecognizer(TrainedRecognizer, ClassifierMixin, BaseEstimator):
             blocks[-1][:, np.searchsorted(actions, model.classes_)] = model.action_scores([clips[n] for n in fold])
         return np.concatenate(blocks), truth[np.concatenate(held_out)]
 
-    def calibrate(self, clips: Sequence[Clip], folds: Iterable[Any], y: Sequence[Any] | None = None) -> Self:
+    def calibrate(self, clips: Sequence[Clip], folds: Any = 4, y: Sequence[Any] | None = None) -> Self:
         """Sets the probabilities' temperature and the threshold for unknown. Each fold should hold whole people."""
         self.calibration_ = Calibration.fit(*self.held_out_scores(clips, folds, y))
         return self

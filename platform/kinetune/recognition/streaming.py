@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 HOPS_PER_ACTION = 12
 WINDOW_LENGTHS = 8
+LEAST_STRETCH = 1.2
 STILLNESS = 0.5  # of the movement in the calmest training clips
 MAX_FPS = 1000
 
@@ -52,6 +53,8 @@ class Stream:
             raise UserError(f"fps must be above 0 and at most {MAX_FPS}, not {fps}")
         self._recognizer, self._layout = recognizer, layout
         shortest, usual, longest = recognizer.durations_ * fps
+        # Even if all training clips are equally long, windows must stretch and shrink to meet an action's ends.
+        shortest, longest = min(shortest, usual / LEAST_STRETCH), max(longest, usual * LEAST_STRETCH)
         self._hop = max(1, round(usual / HOPS_PER_ACTION))
         hops = np.geomspace(shortest / self._hop, longest / self._hop, WINDOW_LENGTHS).round().clip(min=1)
         self._lengths: list[int] = np.unique(hops.astype(int)).tolist()  # in hops
@@ -110,7 +113,8 @@ class Stream:
             features = self._features(Clip(joints[-length:], self._layout, partner=partner))
             if features is None:
                 continue
-            excess = recognizer.bank_.best_score(features) - recognizer.calibration_.least_score
+            # Calibration saw exactly cut clips. A window that beats motion in general is an action, if a less neat one.
+            excess = recognizer.bank_.best_score(features) - min(recognizer.calibration_.least_score, 0)
             if (gain := self._covers[-hops].gain + length * excess) > best:
                 best, found = gain, (hops, length, features)
         if found is None:

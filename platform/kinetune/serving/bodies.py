@@ -53,12 +53,11 @@ class Body:
         return parse_json(self.data)
 
     def clips(self, field: str) -> list[Clip]:
-        options = ReadOptions.check(dict(self._parameters), "options")
         uploads = [Upload("file", "body.npy", self.data)] if self.uploads is None else self.uploads
         files = [(upload.name, upload.data) for upload in uploads if upload.field == field]
         if not files:
             raise UserError(f"the request has no file called '{field}'; with curl, add -F {field}=@FILE")
-        clips, summary = read_uploads(files, options, check_amount)
+        clips, summary = read_uploads(files, ReadOptions.check(dict(self._parameters), "options"), check_amount)
         self.notes += [*summary.describe_notes(), *(f"skipped {reason}" for reason in summary.skipped)]
         return clips
 

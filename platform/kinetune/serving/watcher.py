@@ -7,12 +7,11 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from kinetune.errors import UserError
 from kinetune.model_folder import read_model
 from kinetune.serving.champions import TASKS, Champion, describe_error, load, maker_of
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import fail_fast
-from kinetune.tracking.names import model_name
+from kinetune.tracking.names import model_name, no_champion
 from kinetune.tracking.registry import Registry, Version
 
 RETRY_SECONDS = 5  # a failure may have been the artifact store's, not the model's
@@ -39,7 +38,7 @@ class Watcher:
                 return
             raise
         if not any(holders.values()):
-            raise UserError(f"'{self.project}' has no champions to serve; run `kinetune sweep --name {self.project}`")
+            raise no_champion(self.project, None, Registry().crowned())
 
     def refresh(self) -> None:
         try:

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from kinetune.cluster.capacity import Request, can_meet, require
 from kinetune.formats.storage import inside
+from kinetune.progress import note
 from kinetune.sweep.campaign import Campaign, Outcome
 from kinetune.sweep.config import EngineConfig
 from kinetune.sweep.dispatch import Dispatcher
@@ -59,7 +60,9 @@ class Engine:
             try:
                 for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
                     future.result()
-            except BaseException:
+            except BaseException as error:
+                if isinstance(error, KeyboardInterrupt):
+                    note("Stopping the trials")
                 self._abandon()
                 raise
         return {name: future.result() for name, future in futures.items()}

@@ -42,7 +42,7 @@ def run_sweep(
         require_shared(storage(), [] if reused else files_for_workers(source))
         store = prepare(source, shards)
         info = store.info
-        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clips of {info.origin.title}")
+        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clip{'s' * (info.clips > 1)} of {info.origin.title}")
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
         summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
         tasks, skipped = _tasks(store, config, wanted)

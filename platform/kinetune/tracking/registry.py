@@ -1,7 +1,5 @@
 """Registered models and their aliases."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -55,17 +53,25 @@ class Registry:
         aliases = self._client.get_registered_model(model).aliases if self._exists(model) else {}
         return {alias: self.version(model, int(number)) for alias, number in aliases.items()}
 
+    def crowned(self) -> list[str]:
+        """The models that have a champion."""
+        return [found.name for found in self._client.search_registered_models() if CHAMPION in found.aliases]
+
     def version(self, model: str, number: int) -> Version:
         if not self._exists(model):
             known = ", ".join(found.name for found in self._client.search_registered_models()) or "none"
             raise UserError(f"there is no model called {model}; the registry has: {known}")
-        with _explained(f"{model} has no version {number}"):
+        try:
             found = self._client.get_model_version(model, str(number))
+        except MlflowException:
+            raise UserError(f"{model} has no version {number}; `kinetune ui` shows the registry") from None
         return Version(model, number, str(found.source), found.tags)
 
     def set_alias(self, version: Version, alias: str = CHAMPION) -> None:
-        with _explained(f"cannot set the alias '{alias}'"):
+        try:
             patiently(lambda: self._client.set_registered_model_alias(version.model, alias, str(version.number)))
+        except MlflowException as error:
+            raise UserError(f"cannot set the alias '{alias}' ({error.message}); choose another") from None
 
     def read(self, version: Version) -> SavedModel:
         with TemporaryDirectory() as scratch:
@@ -95,11 +101,3 @@ class Registry:
 
     def _exists(self, model: str) -> bool:
         return bool(self._client.search_registered_models(f"name = '{check_name(model)}'"))
-
-
-@contextmanager
-def _explained(problem: str) -> Iterator[None]:
-    try:
-        yield
-    except MlflowException as error:
-        raise UserError(f"{problem} ({error.message}); `kinetune ui` shows the registry") from None

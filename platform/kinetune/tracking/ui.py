@@ -10,7 +10,6 @@ from http.client import HTTPConnection
 
 from kinetune.errors import UserError
 from kinetune.processes import ending_children, require_free_port
-from kinetune.progress import note
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import connect
 from kinetune.tracking.views import VIEWS
@@ -20,7 +19,6 @@ from kinetune.tracking.views import VIEWS
 def ui_server(port: int) -> Iterator[subprocess.Popen[bytes]]:
     """Yields the server's process once it answers."""
     require_free_port(port)
-    note("Starting MLflow")
     connect()
     log = home() / "ui.log"
     # The default of four workers and a job runner takes gigabytes. The URI may hold a password, so it is no argument.

@@ -20,5 +20,5 @@ def require_extra() -> None:
     if not has_extra():
         raise UserError(
             "video needs the extra kinetune[video]; install kinetune again with it, as by `pip install '.[video]'` "
-            "in a clone, and run `kinetune weights`"
+            "in a clone or `pip install 'WHEEL.whl[video]'`, and run `kinetune weights`"
         )

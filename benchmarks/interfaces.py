@@ -1,6 +1,6 @@
 """Every feature through every interface that offers it, on a small input and on one ten times the usual size.
 
-python benchmarks/interfaces.py [FEATURE ...]. With no feature named, it rewrites the tables in docs/interfaces.md.
+python benchmarks/interfaces.py [FEATURE or TABLE ...]. It rewrites each table of docs/interfaces.md that it ran whole.
 """
 
 import gc
@@ -134,7 +134,7 @@ def rows(
             f"{long / short / (many / few):.2f}",
             "" if interface == baseline else f"{float(f'{long / large[baseline].seconds:.2g}'):,g}",
             *(added(interface, *each) for each in zip(cases, costs, strict=True)),
-            "" if peak is None else f"{peak / 1e6:,.0f}",
+            "" if peak is None else f"{max(peak, 0) / 1e6:,.0f}",
         ]
 
 
@@ -148,16 +148,16 @@ def main(features: list[str]) -> None:
     with served(sizes[0].data, log) as site:
         gc.freeze()  # or a call that allocates would pay for searching this script's own libraries and inputs
         print(sentence := f"`kinetune --help` takes {shown(run_command(Command(lambda: ['--help'])).seconds)}.")
-        page = re.sub(r"`kinetune --help` takes .*?s\.", sentence, page)
+        page = page if features else re.sub(r"`kinetune --help` takes .*?s\.", sentence, page)
         for heading, table in TABLES.items():
             lines = [line(COLUMNS), "|---" * len(COLUMNS) + "|"]
-            for name in [name for name in table if not features or name in features]:
+            whole = not features or heading in features
+            for name in [name for name in table if whole or name in features]:
                 lines += (own := [line(cells) for cells in rows(name, *table[name], site, sizes)])
                 print(*own, sep="\n", flush=True)
             text = "\n".join([f"## {heading}\n", *lines, ""])
-            page = re.sub(rf"## {heading}\n\n(\|.*\n)*", text, page)
-    if not features:
-        DOCS.write_text(page)
+            page = re.sub(rf"## {heading}\n\n(\|.*\n)*", text, page) if whole else page
+    DOCS.write_text(page)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """JSON keypoints: which tool wrote a document, and recordings that are a file for each frame."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +20,19 @@ from kinetune.skeleton.clip import Clip
 _MAX_FRAME_BYTES = 2**20
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A document has no cycles, and searching its lists for some, again and again, grows faster than it does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read(file: File, options: ReadOptions) -> list[Clip]:
     document = parse_json(file.read())
     if document == []:
@@ -42,6 +57,7 @@ def holds_one_frame(file: File) -> bool | None:
         return None
 
 
+@_collector_paused()
 def read_frames(files: Mapping[int, File], options: ReadOptions) -> list[Clip]:
     """One recording from its frames' files. An unreadable one leaves a gap."""
     documents, skipped, size = {}, [], 0

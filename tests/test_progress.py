@@ -46,6 +46,17 @@ def test_short_work_and_the_library_show_nothing(clock, capsys, monkeypatch):
     assert capsys.readouterr() == ("", "")
 
 
+def test_the_wait_for_workers_is_no_part_of_the_pace(clock, capsys):
+    def results():
+        clock.now += 1000
+        for result in range(4):
+            yield result
+            clock.now += 5
+
+    assert list(counted(results(), "Preparing", "shards", 4)) == [0, 1, 2, 3]
+    assert capsys.readouterr().err == "Preparing: 1/4 shards, about 15 s left\n"
+
+
 def test_resumed_work_is_paced_by_what_it_has_done_since(clock, capsys):
     bar, clock.now = Bar("Training", done_before=0.5), 20
     bar.show(0.75, "\x1b[2Jstep 3")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from operator import length_hint
 from threading import Lock
 from typing import Protocol, Self, TypeVar
@@ -58,9 +59,11 @@ def counted(items: Iterable[Item], title: str, unit: str, total: int | None = No
         yield from items
         return
     try:
+        remaining = iter(items)
+        first = list(islice(remaining, 1))  # the wait for it, as for workers to start, says nothing of the pace
         with Bar(title) as bar:
             due = time.monotonic() + QUIET_SECONDS
-            for done, item in enumerate(items):
+            for done, item in enumerate(chain(first, remaining)):
                 if (now := time.monotonic()) >= due:
                     bar.show(done / total, f"{done:,}/{total:,} {unit}")
                     due = now + 0.2

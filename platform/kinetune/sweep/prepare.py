@@ -62,8 +62,7 @@ def _write_shards(source: Source, signature: str, folder: Location) -> DataSetIn
     # Videos' keypoints are now in the driver's own cache.
     can_spread = bool(files_for_workers(source)) and not any(entry.is_video for entry in source.entries)
     jobs = [(number, group, folder) for number, group in enumerate(plan_shards(source.entries))]
-    finished = counted(_write(jobs, can_spread), "Preparing", "shards", len(jobs))
-    written = sorted(finished, key=lambda each: each.shard.file)
+    written = sorted(_write(jobs, can_spread), key=lambda each: each.shard.file)
     summary = Summary()
     for each in written:
         summary += each.summary
@@ -84,17 +83,18 @@ def _write_shards(source: Source, signature: str, folder: Location) -> DataSetIn
     )
 
 
-def _write(jobs: list[Job], can_spread: bool) -> Iterator[Written]:
+def _write(jobs: list[Job], can_spread: bool) -> list[Written]:
     """On Ray if it is at hand. Otherwise here, unless a shard's time shows that the rest would repay starting it."""
+    written: list[Written] = []
     seconds = 0.0
-    for done, job in enumerate(jobs):
-        if can_spread and (is_at_hand() or repays_starting(seconds * (len(jobs) - done))):
-            yield from _on_ray(jobs[done:])
-            return
+    for job in counted(jobs, "Preparing", "shards"):
+        if can_spread and (is_at_hand() or repays_starting(seconds * (len(jobs) - len(written)))):
+            break
         start = time.perf_counter()
-        written = write_shard(*job)
+        written.append(write_shard(*job))
         seconds = time.perf_counter() - start
-        yield written
+    rest = jobs[len(written) :]
+    return [*written, *counted(_on_ray(rest), "Preparing", "shards", len(rest))] if rest else written
 
 
 def _on_ray(jobs: list[Job]) -> Iterator[Written]:

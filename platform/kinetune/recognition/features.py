@@ -64,9 +64,8 @@ def _smoothed(poses: Floats, sigma: float) -> Floats:
     margin = round(4 * sigma)
     length = next_fast_len(len(poses) + 2 * margin, real=True)
     spectrum = rfft(np.pad(poses.T, ((0, 0), (margin, length - len(poses) - margin)), "edge"))
-    return irfft(spectrum * fourier_gaussian(np.ones(spectrum.shape[1]), sigma, length), length).T[margin:][
-        : len(poses)
-    ]
+    gains = fourier_gaussian(np.ones(spectrum.shape[1]), sigma, length)
+    return irfft(spectrum * gains, length)[:, margin : margin + len(poses)].T
 
 
 def _norms(vectors: Floats) -> Floats:

@@ -42,10 +42,12 @@ def serving(
         _start_serve(LOOPBACK if HOST_VARIABLE in os.environ and not joins_cluster() else host, port)
 
         def models() -> Models:
-            if RENDERER in front.models.remote().result() and RENDERER not in started and has_extra():
-                started[RENDERER] = _model(RENDERER, replicas, gpus)
-                serve.run_many([started[RENDERER]])
-            return front.models.remote().result()
+            served: Models = front.models.remote().result()
+            if RENDERER not in served or RENDERER in started or not has_extra():
+                return served
+            started[RENDERER] = _model(RENDERER, replicas, gpus)
+            serve.run_many([started[RENDERER]])
+            return models()
 
         try:
             front, *_ = serve.run_many([_front(project), *started.values()])

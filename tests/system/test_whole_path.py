@@ -113,6 +113,10 @@ def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champ
         expect(page.get_by_text("confusion_matrix.png").first).to_be_visible()
         page.goto(links["The champions"])
         expect(page.get_by_text("champion").first).to_be_visible()
+        for task in "recognition", "transfer", "identity":  # the list shows only one alias of each model
+            page.goto("about:blank")
+            page.goto(f"{links['The champions']}/kinetune-{task}")
+            expect(page.get_by_role("row").filter(has_text="Version").filter(has_text="champion")).to_have_count(1)
 
 
 def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):

@@ -49,9 +49,9 @@ class Damaged:
         read_model(folder)._replace(arrays={}).write(folder)
 
 
-def eventually(condition, seconds=PATIENCE / 5):
+def eventually(condition, seconds=PATIENCE / 5, explain=lambda: "it never came true"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.1)
     return result

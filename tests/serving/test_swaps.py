@@ -4,16 +4,18 @@ import asyncio
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from kinetune.serving import fleet as fleet_module
 from kinetune.serving import watcher as watcher_module
 from kinetune.serving.fleet import Fleet
+from kinetune.serving.front import create_front
 from kinetune.serving.replica import Replica
 from kinetune.serving.watcher import Watcher
 from kinetune.tracking.registry import Registry
 from kinetune.transfer.limb_scaling import LimbScaling
-from served import Damaged, register
+from served import LOCAL, Damaged, register
 
 pytestmark = pytest.mark.ray
 
@@ -58,6 +60,19 @@ def test_readiness_waits_for_every_champion_but_not_for_a_later_one(recognizer):
     assert (early.is_ready(), late.is_ready()) == (True, False)
     check_in(late, Replica("recognition"))
     assert late.is_ready()
+
+
+def test_the_front_does_not_deny_a_champion_whose_application_is_still_to_come(recognizer):
+    register(recognizer, "recognition")
+    front = TestClient(create_front(Fleet(watcher := Watcher("kinetune"))), LOCAL)
+
+    def statuses():
+        return [front.post(path, json={}).status_code for path in ("/v1/recognize", "/v1/transfer")]
+
+    assert statuses() == [503, 503]  # it has not asked the registry yet
+    watcher.refresh()
+    assert statuses() == [503, 404]
+    assert front.post("/v1/recognize", json={}).headers["retry-after"] == "1"
 
 
 def test_the_front_shows_what_replicas_really_have(monkeypatch):

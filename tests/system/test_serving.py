@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,6 +52,7 @@ def site(tmp_path_factory, recognizer, demo_clips):
     config["applications"][1]["deployments"] = [two]
     config["applications"][2]["deployments"] = [{"name": "transfer", "autoscaling_config": eager}]
     (user.folder / "config.yaml").write_text(yaml.dump(config))
+    (user.folder / "front.yaml").write_text(yaml.dump(config | {"applications": config["applications"][:1]}))
     url, dashboard = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{free_port()}"
     client = httpx.Client(base_url=url, headers=AUTHORISED, timeout=120)
     with ExitStack() as mlflow, ExitStack() as cluster, client as http:
@@ -58,14 +60,27 @@ def site(tmp_path_factory, recognizer, demo_clips):
         site = SimpleNamespace(user=user, http=http, url=url, port=port, mlflow=mlflow, cluster=cluster)
         site.clip, site.action = json.dumps(body(demo_clips[-1])), demo_clips[-1].action
         cluster.enter_context(user.running("cluster", "--port", dashboard.rpartition(":")[2]))
-        deployed = user.call([PROGRAMS / "serve", "deploy", "config.yaml", "--address", dashboard])
-        assert deployed.returncode == 0, deployed.stderr
+        # Serve builds applications in any order. The awkward one, with the front ahead, is made certain here.
+        deploy(site, "front.yaml", dashboard)
         with pytest.MonkeyPatch.context() as patch:
             use_registry(site, patch)
             site.first = register(recognizer, "recognition")
-        eventually(lambda: status(site, "/v1/recognize") == 422 and len(answering(site)) == 2)
-        eventually(lambda: len(samples(site, "kinetune_memory_bytes")) == 5)  # the front and four replicas
+        explain = partial(state, site)
+        eventually(lambda: served(site) and status(site, "/v1/recognize") == 503, explain=explain)
+        deploy(site, "config.yaml", dashboard)
+        eventually(lambda: status(site, "/v1/recognize") == 422 and len(answering(site)) == 2, explain=explain)
+        eventually(lambda: len(samples(site, "kinetune_memory_bytes")) == 5, explain=explain)  # the front and four more
         yield site
+
+
+def deploy(site, file, dashboard):
+    deployed = site.user.call([PROGRAMS / "serve", "deploy", file, "--address", dashboard])
+    assert deployed.returncode == 0, deployed.stderr
+
+
+def state(site):
+    counts = [(each.labels, each.value) for each in samples(site, "kinetune_requests_total")]
+    return f"/v1/models: {models(site)}\nrequests: {counts}"
 
 
 @pytest.fixture
@@ -106,9 +121,18 @@ def samples(site, name, **labels):
     return []
 
 
+def counted(site, **labels):
+    """Requests by recogniser. The front has counted those that came before any recogniser did."""
+    found = Counter()
+    for each in samples(site, "kinetune_requests_total", route="/v1/recognize", **labels):
+        found[each.labels["replica"]] += each.value
+    del found["front"]
+    return found
+
+
 def answering(site):
     """The recognisers that have had a request. /v1/models counts a new replica before HAProxy knows of it."""
-    return {each.labels["replica"] for each in samples(site, "kinetune_requests_total", route="/v1/recognize")}
+    return set(counted(site))
 
 
 def streaming(site):
@@ -219,7 +243,7 @@ def test_too_large_a_body_is_refused_before_it_is_sent(site):
 
 def test_overload_is_refused_and_counted(site):
     def refusals():
-        return sum(each.value for each in samples(site, "kinetune_requests_total", route="/v1/recognize", status="503"))
+        return sum(counted(site, status="503").values())
 
     with unfinished_requests(site, "/v1/recognize", 2 * MAX_OPEN["http"] + 20):
         eventually(lambda: refusals() == 20)

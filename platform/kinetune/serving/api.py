@@ -21,8 +21,16 @@ from kinetune.serving.responses import detail, json_response, refusal
 SHORT_BODY_BYTES = 2**18  # some hundreds of frames, or a few milliseconds
 
 
+def uncrowned(task: str) -> HTTPException:
+    return HTTPException(404, f"there is no {task} champion; run `{maker_of(task)}`, or see /v1/models")
+
+
 def create_api(
-    champions: Mapping[str, Served], metrics: Metrics, key_digest: bytes | None = None, prefix: str = "/"
+    champions: Mapping[str, Served],
+    metrics: Metrics,
+    key_digest: bytes | None = None,
+    prefix: str = "/",
+    absent: Callable[[str], HTTPException] = uncrowned,
 ) -> FastAPI:
     """`champions` holds the models by task, and may change at any time. `prefix` is where Serve mounts the app."""
     api = FastAPI(title="kinetune", version="1", description=openapi.DESCRIPTION, openapi_url=None)
@@ -30,7 +38,7 @@ def create_api(
 
     def champion(task: str) -> Served:
         if task not in champions:
-            raise HTTPException(404, f"there is no {task} champion; run `{maker_of(task)}`, or see /v1/models")
+            raise absent(task)
         return champions[task]
 
     def route(operation: Operation) -> Callable[[Request], Coroutine[Any, Any, Response]]:

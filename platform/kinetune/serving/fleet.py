@@ -38,6 +38,9 @@ class Fleet:
         has_renderer = RENDERER in self._watcher.champions or any(each.task == RENDERER for each in self._live())
         return {task: self._describe(task) for task in TASKS if task != RENDERER or has_renderer}
 
+    def lacks_champion(self, task: str) -> bool:
+        return task in self._watcher.uncrowned
+
     def is_ready(self) -> bool:
         """From when every champion is loaded, for as long as any is. One model's trouble must not stop the others."""
         return self._was_complete and bool(self._loaded_tasks())

@@ -8,16 +8,17 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
 from kinetune.datasets.demo import FPS, DemoSet
 from kinetune.payloads import ClipPayload
 from kinetune.serving import answers, openapi
-from kinetune.serving.api import create_api
+from kinetune.serving.api import create_api, uncrowned
 from kinetune.serving.bodies import Body, read_body
 from kinetune.serving.fleet import Fleet
-from kinetune.serving.responses import json_response, to_json
+from kinetune.serving.responses import json_response, to_json, unavailable
 from kinetune.skeleton.clip import Clip
 from kinetune.skeleton.layouts import KINECT20, LAYOUTS
 from kinetune.skeleton.motion import FRAMES
@@ -30,8 +31,14 @@ _EXAMPLE_FRAMES = 2
 
 
 def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
-    # Serve sends the models' paths elsewhere. Their routes are here too, so that the document lists them.
-    api = create_api({}, fleet.metrics, key_digest)
+    def absent(task: str) -> HTTPException:
+        """Serve sends a model's requests here for as long as it knows no application for them."""
+        if fleet.lacks_champion(task):
+            return uncrowned(task)
+        return unavailable(f"the {task} application is not running; wait for it, or list it in the Serve config")
+
+    # The models' routes are here too, so that the document lists them.
+    api = create_api({}, fleet.metrics, key_digest, absent=absent)
 
     def documented(answer: Any, *refused: int) -> dict[str, Any]:
         good = answer if isinstance(answer, dict) else {"model": answer}

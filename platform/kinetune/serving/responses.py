@@ -19,8 +19,12 @@ def json_response(document: Any, status: int = 200, headers: Mapping[str, str] |
     return Response(to_json(document), status, headers, "application/json")
 
 
+def unavailable(reason: str) -> HTTPException:
+    return HTTPException(503, reason, {"Retry-After": str(RETRY_AFTER_SECONDS)})
+
+
 def overloaded() -> HTTPException:
-    return HTTPException(503, "the server is busy; try again shortly", {"Retry-After": str(RETRY_AFTER_SECONDS)})
+    return unavailable("the server is busy; try again shortly")
 
 
 def detail(error: Exception) -> dict[str, str]:

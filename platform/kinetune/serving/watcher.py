@@ -24,6 +24,7 @@ class Watcher:
         self.names = {task: model_name(project, task) for task in TASKS}
         self.champions: dict[str, Champion] = {}
         self.problems: dict[str, str | None] = dict.fromkeys(TASKS, "the champion is still loading")
+        self.uncrowned: set[str] = set()  # the tasks that had no champion when the registry last answered
         self.registry_answers = True
         self._registry: Registry | None = None
         self._failed: dict[str, tuple[Version, float]] = {}
@@ -50,6 +51,7 @@ class Watcher:
                 self._fall_back(task, f"MLflow does not answer ({type(error.__context__ or error).__name__})")
             return
         self.registry_answers = True
+        self.uncrowned = {task for task, version in holders.items() if version is None}
         for task, version in holders.items():
             if version is None:
                 self.problems[task] = (

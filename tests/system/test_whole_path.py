@@ -237,6 +237,13 @@ def test_mistakes_exit_2_with_one_line(user, arguments, cause):
     assert cause in line
 
 
+def test_unusable_data_is_refused_before_ray_starts(user):
+    result = user.run("sweep", "--data", "dances/person-1/dance-1")
+    assert result.returncode == 2
+    assert "Prepared" in result.stderr
+    assert "Starting Ray" not in result.stderr
+
+
 @pytest.mark.parametrize(("variable", "prefix"), [("MLFLOW_TRACKING_URI", "sqlite:///"), ("KINETUNE_STORAGE", "")])
 def test_a_store_that_cannot_be_used_is_named(user, monkeypatch, variable, prefix):
     (file := user.folder / "notes.txt").write_text("neither a database nor a folder " * 9)

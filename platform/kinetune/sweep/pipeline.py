@@ -10,7 +10,7 @@ from kinetune.cluster.session import ray_session
 from kinetune.cluster.visibility import require_shared
 from kinetune.datasets.sources import Source
 from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
-from kinetune.datasets.store import ClipStore
+from kinetune.datasets.store import ClipStore, DataSetInfo
 from kinetune.errors import UserError
 from kinetune.formats.storage import inside, names_in, storage
 from kinetune.progress import note
@@ -36,16 +36,22 @@ def run_sweep(
     sweeps, shards = inside(storage(), "sweeps", check_name(name)), default_folder(source)
     _check_stores()
     reused = is_prepared(source, shards)
+    shared_files = [] if reused else files_for_workers(source)
+
+    def load() -> tuple[DataSetInfo, dict[str, Task], dict[str, Any]]:
+        info = (store := prepare(source, shards)).info
+        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clip{'s' * (info.clips > 1)} of {info.origin.title}")
+        return info, *_tasks(store, config, wanted)
+
+    # Where no worker has to read it, unusable data is refused without the wait for Ray.
+    loaded = None if shared_files else load()
     with ray_session():
         use_threads(1)  # the cluster has given this machine's CPUs to trials
         require(Request())
-        require_shared(storage(), [] if reused else files_for_workers(source))
-        store = prepare(source, shards)
-        info = store.info
-        note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clip{'s' * (info.clips > 1)} of {info.origin.title}")
+        require_shared(storage(), shared_files)
+        info, tasks, skipped = loaded or load()
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
-        summary: dict[str, Any] = {"data": data | {"shards": str(store.folder), "shards_reused": reused}}
-        tasks, skipped = _tasks(store, config, wanted)
+        summary: dict[str, Any] = {"data": data | {"shards": str(shards), "shards_reused": reused}}
         request = {"data": info.fingerprint, "tasks": sorted(tasks)} | config.essence()
         with open_journal(sweeps, request, resume) as journal, _advising_resume():
             if resume:

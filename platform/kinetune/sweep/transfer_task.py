@@ -1,6 +1,7 @@
 """Transfer: the trials of every model and plain limb scaling compete under one rule."""
 
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from kinetune.datasets.store import ClipStore
 from kinetune.datasets.transfer_data import TransferData
 from kinetune.evaluation.bench import TransferBench
 from kinetune.evaluation.pictures import liveliest, save_side_by_side
-from kinetune.evaluation.protocol import Protocol
+from kinetune.evaluation.protocol import Protocol, without_some_motions
 from kinetune.evaluation.referees import cache_folder, judge_folder
 from kinetune.evaluation.selection import choose, choose_or_nearest
 from kinetune.evaluation.transfers import Transfers
@@ -36,19 +37,23 @@ from kinetune.transfer.pairs import find_pairs
 
 class TransferTask:
     def __init__(self, store: ClipStore, config: TransferSweep) -> None:
-        """Raises TransferUnsupported at once if the data will not do."""
+        """Needs no Ray yet. Raises TransferUnsupported at once if the data will not do."""
         info, self._config = store.info, config
         data = TransferData.of(store.read(), info.transfer_test_people, info.aligned)
-        cache, takes = cache_folder(data.train), ray.put((data.train, data.validation))
-        self._trials = TransferTrials(
-            takes, info.origin.title, config.unseen_motions, config.min_content_retention, config.judge, cache
-        )
-        find_pairs(self._trials.lessons())
+        find_pairs(without_some_motions(data.train, config.unseen_motions))
         Protocol.of(data.validation, data.train)
-        self._split, self._test = data.split, Protocol.for_test(data)
-        self._notes = data.notes
-        self._judge = judge_folder(cache, config.judge)
+        self._takes, self._title = (data.train, data.validation), info.origin.title
+        self._split, self._test, self._notes = data.split, Protocol.for_test(data), data.notes
+        self._cache = cache_folder(data.train)
+        self._judge = judge_folder(self._cache, config.judge)
         self.request = Request(config.cpus_per_trial, config.gpus_per_trial)
+
+    @cached_property
+    def _trials(self) -> TransferTrials:
+        config, takes = self._config, ray.put(self._takes)
+        return TransferTrials(
+            takes, self._title, config.unseen_motions, config.min_content_retention, config.judge, self._cache
+        )
 
     def run(self, engine: Engine) -> Result:
         judge_reused, one_judge = holds_model(self._judge), Space(self._config.judge, {})

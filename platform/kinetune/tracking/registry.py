@@ -63,7 +63,9 @@ class Registry:
             raise UserError(f"there is no model called {model}; the registry has: {known}")
         try:
             found = self._client.get_model_version(model, str(number))
-        except MlflowException:
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
             raise UserError(f"{model} has no version {number}; `kinetune ui` shows the registry") from None
         return Version(model, number, str(found.source), found.tags)
 

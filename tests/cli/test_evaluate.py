@@ -60,6 +60,14 @@ def test_the_report_has_every_table_and_is_logged(evaluate, tmp_path, recognizer
     assert "report.html" in [each.path for each in client.list_artifacts(result["run_id"])]
 
 
+def test_the_terminal_gets_the_main_tables_and_the_page_all(evaluate, tmp_path):
+    LimbScaling().save("scaling")
+    printed = evaluate("--model", "scaling", "--judge", "gaitgraph", "--out", "report")
+    page = (tmp_path / "report/report.html").read_text()
+    assert [title in printed for title in ("Identity by GaitGraph", "Reconstruction")] == [True, False]
+    assert "Reconstruction" in page
+
+
 def test_another_tools_limb_scaling_scores_as_ours_does(evaluate, tmp_path):
     evaluate("--write-jobs", "jobs")
     (tmp_path / "theirs").mkdir()

@@ -78,7 +78,7 @@ def evaluate(
     else:
         _print(report)
         where = f"{result / 'report.html'}, and in " if result else ""
-        out.print(f"\nThe report, with pictures, is in {where}the MLflow run 'evaluation on {evaluation.title}'")
+        out.print(f"\nAll tables, and the pictures, are in {where}the MLflow run 'evaluation on {evaluation.title}'")
 
 
 def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, Any]]:
@@ -140,9 +140,10 @@ def _report(evaluation: "Evaluation", request: "Request", result: Path | None, p
 
 def _print(report: "Report") -> None:
     for section in report.sections:
-        if section.rows or not section.pictures:
-            out.print(f"\n{printable(section.title)}", style="bold")
-            out.print(printable(section.text), soft_wrap=False)
+        if section.is_detail or (section.pictures and not section.rows):
+            continue
+        out.print(f"\n{printable(section.title)}", style="bold")
+        out.print(printable(section.text), soft_wrap=False)
         if section.rows:
             table = Table(*section.rows[0], box=box.SIMPLE_HEAD, show_edge=False)
             for row in section.rows:

@@ -17,6 +17,7 @@ class Section:
     text: str
     rows: Sequence[dict[str, str]] = ()  # cells by column
     pictures: Sequence[Path] = ()
+    is_detail: bool = False  # and so left out of the terminal
 
 
 @dataclass

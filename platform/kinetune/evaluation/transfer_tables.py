@@ -31,6 +31,7 @@ _MOTION = ("content_retention", "paired_error", "angle_error")
 def comparisons(models: Mapping[str, Measures]) -> Iterator[Section]:
     some = next(iter(models.values()))
     for group, suffix in ("judges", ""), ("unseen_motions", ", on motions that no model trained on"):
+        is_detail = group != "judges"
         for number, (judge, real) in enumerate(some.get(group, {}).items()):
             rows = {title: measures[group][judge] for title, measures in models.items()}
             if number == 0:
@@ -38,24 +39,25 @@ def comparisons(models: Mapping[str, Measures]) -> Iterator[Section]:
                     f"{real['probes']} probes. Paired error is the distance from the target's own take of the motion, "
                     "and bone angle the departure from the source."
                 )
-                yield Section(f"Motion{suffix}", text, _rows(rows, _MOTION))
+                yield Section(f"Motion{suffix}", text, _rows(rows, _MOTION), is_detail=is_detail)
             text = (
                 f"Real clips: Rank-1 {real['rank1_raw']:.1%}, so ID-Score's ceiling is "
                 f"{100 * real['id_score_ceiling']:.1f}; on {real['probes']} probes, noise can pass it."
             )
-            yield Section(f"Identity by {JUDGE_TITLES[judge]}{suffix}", text, _rows(rows, _IDENTITY))
+            yield Section(
+                f"Identity by {JUDGE_TITLES[judge]}{suffix}", text, _rows(rows, _IDENTITY), is_detail=is_detail
+            )
     text = (
         "Each probe as its own target, except in the last column, which compares transfers with their targets' real "
         "takes. A model that passes the source through has no error here. FMD is rough with fewer probes than 128."
     )
-    yield Section("Reconstruction", text, _rows(models, ("mse", "mae", "fmd", "transfer_fmd")))
+    yield Section("Reconstruction", text, _rows(models, ("mse", "mae", "fmd", "transfer_fmd")), is_detail=True)
 
 
 def swap_table(title: str, swaps: Mapping[str, Measures]) -> Section:
     text = "Each of the three codes comes from person A or person B. Paired error is the distance from B's own take."
-    return Section(
-        f"Attribute swaps: {title}", text, _rows(swaps, ("named_A", "named_B", "paired_error"), "MC, IM, HS")
-    )
+    rows = _rows(swaps, ("named_A", "named_B", "paired_error"), "MC, IM, HS")
+    return Section(f"Attribute swaps: {title}", text, rows, is_detail=True)
 
 
 def ablation_table(title: str, variants: Mapping[str, Measures]) -> Section:

@@ -119,4 +119,4 @@ def try_files(page, clips, folder):
 def read_the_docs(page):
     page.get_by_role("link", name="API").click()
     page.get_by_text("Cut a long recording into actions").click()
-    expect(page.get_by_text("the axis that points up")).to_be_visible()
+    expect(page.get_by_text("the way the body stands")).to_be_visible()

@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from kinetune.evaluation.distances import angle_errors, pose_errors
@@ -25,7 +26,8 @@ class TransferBench:
         self.protocol, self.referees = protocol, referees
         gallery, probes, partners = protocol.gallery, protocol.probes, protocol.partners
         self.poses = root_relative(probes.joints, BODY15)
-        self._embeddings: dict[bytes, Floats] = {}
+        remembered = cached(LRUCache(_EMBEDDINGS_KEPT), lambda poses: hashlib.sha256(poses.tobytes()).digest())
+        self._embed = remembered(referees.judge.embed)
         self.gallery = Gallery(self.embed, gallery.joints, gallery.people)
         # Aligned to the source before any transfer, so alike for every model.
         pairs = zip(partners.joints, probes.joints, strict=True)
@@ -56,15 +58,8 @@ class TransferBench:
 
     def embed(self, poses: Floats) -> Floats:
         """The judge takes most of a report's time, and several measures look at the same poses."""
-        if poses.shape == self.poses.shape and np.abs(poses - self.poses).max() < ROUNDING:
-            poses = self.poses
-        key = hashlib.sha256(poses.tobytes()).digest()
-        self._embeddings[key] = (
-            self._embeddings.pop(key) if key in self._embeddings else self.referees.judge.embed(poses)
-        )
-        if len(self._embeddings) > _EMBEDDINGS_KEPT:
-            del self._embeddings[next(iter(self._embeddings))]
-        return self._embeddings[key]
+        unchanged = poses.shape == self.poses.shape and np.abs(poses - self.poses).max() < ROUNDING
+        return self._embed(self.poses if unchanged else poses)
 
     def recognised(self, poses: Floats) -> Hits:
         # Real or transferred, a clip moves along its source's path, as `TransferModel.transfer` returns it.

@@ -1,15 +1,17 @@
 """The OpenAPI description of request bodies. Routes read theirs by hand, for speed, so FastAPI cannot infer them."""
 
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import FastAPI, Response
 from pydantic.json_schema import models_json_schema
 
+from kinetune.formats.option_help import OPTION_HELP
 from kinetune.payloads import BatchPayload, ClipPayload, IdentifyPayload, TransferPayload
 from kinetune.serving.answers import Refusal
 from kinetune.serving.operations import DOWNLOADS, OPERATIONS, Operation, transfer
 from kinetune.settings import MAX_BODY_BYTES
 from kinetune.skeleton.layouts import LAYOUTS
+from kinetune.skeleton.orientation import Up
 
 DESCRIPTION = """Action recognition, motion transfer and identification from skeleton keypoints.
 
@@ -26,16 +28,13 @@ _REFUSALS = {
     408: "The body stalled.",
     413: f"The body is over {MAX_BODY_BYTES // 2**20} MB.",
     422: "The request is wrong; `detail` says how.",
-    503: "The server is busy; `Retry-After` says for how many seconds.",
+    503: "The server is busy, or the model is not running yet; `Retry-After` says for how many seconds.",
 }
-_READING_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
-    "layout": ({"type": "string", "enum": list(LAYOUTS)}, "the joints' order, where the file does not say"),
-    "follow": ({"type": "string"}, "among several people: 1 (the main one), 2, ..., left or right"),
-    "size": ({"type": "string"}, "the picture's size, such as 1920x1080"),
-    "aspect": ({"type": "string"}, "the picture's shape, such as 16:9"),
-    "fps": ({"type": "number", "exclusiveMinimum": 0}, "frames per second"),
-    "up": ({"type": "string", "enum": ["y", "-y", "z", "-z"]}, "the axis that points up"),
-    "min_confidence": ({"type": "number", "minimum": 0}, "joints below this count as missing"),
+_NOT_FREE_TEXT: dict[str, dict[str, Any]] = {
+    "layout": {"enum": list(LAYOUTS)},
+    "fps": {"type": "number", "exclusiveMinimum": 0},
+    "up": {"enum": list(get_args(Up))},
+    "min_confidence": {"type": "number", "minimum": 0},
 }
 
 
@@ -50,7 +49,8 @@ def describe_upload(files: dict[str, bool]) -> dict[str, Any]:
     form = {"schema": {"type": "object", "properties": fields, "required": list(files)}}
     return {
         "parameters": [
-            _query(name, schema, f"For files: {text}.") for name, (schema, text) in _READING_OPTIONS.items()
+            _query(name, {"type": "string"} | _NOT_FREE_TEXT.get(name, {}), f"For files. {text}")
+            for name, text in OPTION_HELP.items()
         ],
         "requestBody": {"required": True, "content": {"multipart/form-data": form}},
     }

@@ -236,5 +236,7 @@ def test_ray_is_started_only_if_that_saves_time(data, tmp_path, monkeypatch, cap
     monkeypatch.setattr(shards, "MAX_SHARD_ENTRIES", TAKES)
     monkeypatch.setattr("kinetune.cluster.data.START_SECONDS", start_seconds)
     monkeypatch.setattr("kinetune.progress.screen", Log())
-    assert [shard.people for shard in prepare(discover(data), tmp_path / "out").info.shards] == [(p,) for p in PEOPLE]
-    assert ("Starting Ray" in capsys.readouterr().err, rows(tmp_path / "out")) == (starts, 12)
+    told = []
+    store = prepare(discover(data), tmp_path / "out", lambda: told.append(True))
+    assert [shard.people for shard in store.info.shards] == [(p,) for p in PEOPLE]
+    assert ("Starting Ray" in capsys.readouterr().err, len(told), rows(tmp_path / "out")) == (starts, starts, 12)

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 from kinetune.cluster.capacity import Request, require
+from kinetune.cluster.data import is_at_hand
 from kinetune.cluster.session import ray_session
 from kinetune.cluster.visibility import require_shared
 from kinetune.datasets.sources import Source
 from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
-from kinetune.datasets.store import ClipStore, DataSetInfo
+from kinetune.datasets.store import ClipStore
 from kinetune.errors import UserError
 from kinetune.formats.storage import inside, names_in, storage
 from kinetune.progress import note
@@ -36,20 +38,22 @@ def run_sweep(
     sweeps, shards = inside(storage(), "sweeps", check_name(name)), default_folder(source)
     _check_stores()
     reused = is_prepared(source, shards)
-    shared_files = [] if reused else files_for_workers(source)
+    with ExitStack() as session:
 
-    def load() -> tuple[DataSetInfo, dict[str, Task], dict[str, Any]]:
-        info = (store := prepare(source, shards)).info
+        @cache
+        def start_ray() -> None:
+            session.enter_context(ray_session())
+            use_threads(1)  # the cluster has given this machine's CPUs to trials
+            require(Request())
+            require_shared(storage(), [] if reused else files_for_workers(source))
+
+        # A private Ray starts as late as it can, so that neither small nor unusable data waits for it.
+        if is_at_hand() or any(entry.is_video for entry in source.entries):
+            start_ray()
+        info = (store := prepare(source, shards, start_ray)).info
         note(f"{'Reusing' if reused else 'Prepared'} {info.clips} clip{'s' * (info.clips > 1)} of {info.origin.title}")
-        return info, *_tasks(store, config, wanted)
-
-    # Where no worker has to read it, unusable data is refused without the wait for Ray.
-    loaded = None if shared_files else load()
-    with ray_session():
-        use_threads(1)  # the cluster has given this machine's CPUs to trials
-        require(Request())
-        require_shared(storage(), shared_files)
-        info, tasks, skipped = loaded or load()
+        tasks, skipped = _tasks(store, config, wanted)
+        start_ray()
         data = info.model_dump(include={"name", "generated", "fingerprint", "clips", "skipped", "notes", "repairs"})
         summary: dict[str, Any] = {"data": data | {"shards": str(shards), "shards_reused": reused}}
         request = {"data": info.fingerprint, "tasks": sorted(tasks)} | config.essence()

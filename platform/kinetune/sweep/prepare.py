@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -41,14 +41,17 @@ def is_prepared(source: Source, folder: PathLike[str] | str) -> bool:
     return _holds(as_location(folder), source.signature())
 
 
-def prepare(source: Source, folder: PathLike[str] | str) -> ClipStore:
-    """The source's shards in `folder` (a path or `s3://...`), written unless they are there already."""
+def prepare(source: Source, folder: PathLike[str] | str, start_ray: Callable[[], None] = lambda: None) -> ClipStore:
+    """The source's shards in `folder` (a path or `s3://...`), written unless they are there already.
+
+    `start_ray` is called before shards are spread, for a caller that wants Ray to outlast them.
+    """
     location = as_location(folder)
     with lock(location):
         # Taken before any file is read, so that a file that changes meanwhile is noticed the next time.
         signature = source.signature()
         if not _holds(location, signature):
-            publish(location, partial(_write_shards, source, signature))
+            publish(location, partial(_write_shards, source, signature, start_ray))
     return ClipStore(location)
 
 
@@ -57,12 +60,12 @@ def _holds(folder: Location, signature: str) -> bool:
     return info is not None and info.signature == signature and is_whole(folder, info)
 
 
-def _write_shards(source: Source, signature: str, folder: Location) -> DataSetInfo:
+def _write_shards(source: Source, signature: str, start_ray: Callable[[], None], folder: Location) -> DataSetInfo:
     estimate_keypoints(source.entries)
     # Videos' keypoints are now in the driver's own cache.
     can_spread = bool(files_for_workers(source)) and not any(entry.is_video for entry in source.entries)
     jobs = [(number, group, folder) for number, group in enumerate(plan_shards(source.entries))]
-    written = sorted(_write(jobs, can_spread), key=lambda each: each.shard.file)
+    written = sorted(_write(jobs, can_spread, start_ray), key=lambda each: each.shard.file)
     summary = Summary()
     for each in written:
         summary += each.summary
@@ -83,12 +86,13 @@ def _write_shards(source: Source, signature: str, folder: Location) -> DataSetIn
     )
 
 
-def _write(jobs: list[Job], can_spread: bool) -> list[Written]:
+def _write(jobs: list[Job], can_spread: bool, start_ray: Callable[[], None]) -> list[Written]:
     """On Ray if it is at hand. Otherwise here, unless a shard's time shows that the rest would repay starting it."""
     written: list[Written] = []
     seconds = 0.0
     for job in counted(jobs, "Preparing", "shards"):
         if can_spread and (is_at_hand() or repays_starting(seconds * (len(jobs) - len(written)))):
+            start_ray()
             break
         start = time.perf_counter()
         written.append(write_shard(*job))

@@ -81,6 +81,16 @@ def test_endless_cpu_trials_make_room_for_one_that_needs_the_gpu(tmp_path):
         assert (outcome.metrics, endless.done()) == ({"cards": 1}, False)
 
 
+def test_a_waiting_trial_is_not_overtaken_by_later_ones():
+    def trial(config, checkpoint):
+        yield Report({"merit": 0, "began": time.time()})
+
+    with sitting() as engine:
+        engine.search(Search("queue", RANGE, trial, "merit", 6, Request(cpus=3)))
+    began = [run.data.metrics["began"] for run in runs_of(engine, "queue")]
+    assert sorted(range(6), key=began.__getitem__) == list(range(6))
+
+
 @pytest.mark.parametrize("cpus", [1, 2])
 def test_an_empty_space_runs_the_base_config_once_with_a_thread_for_each_cpu(cpus):
     def trial(config, checkpoint):

@@ -166,8 +166,8 @@ class _Listener(FIFOScheduler):
     def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:
         self._dispatcher.lose(trial)
 
-    def choose_trial_to_run(self, tune_controller: Any) -> None:
-        """Asked at every turn of the loop. Tune starts waiting trials in order without being told."""
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        """Asked at every turn of the loop."""
         controller = tune_controller._tune_controller
         if self._dispatcher.reason:
             # Tune would wait for each step under way to end.
@@ -179,3 +179,14 @@ class _Listener(FIFOScheduler):
             controller._trials[:] = [trial for trial in controller._trials if trial not in ended]
             for kept in ("_stopped_trials", "_failed_trials", "_live_trials", "_trials_to_cache"):
                 getattr(controller, kept).difference_update(ended)
+        return _first_in_line(controller)
+
+
+def _first_in_line(controller: Any) -> Trial | None:
+    """Who gets an idle worker. Tune would give it to the newest trial, and leave the oldest waiting to the very end."""
+    idle, manager = controller._actor_cache, controller._actor_manager
+    if not idle.num_cached_objects:
+        return None
+    # Not one whose own worker is starting, as that would be thrown away.
+    unplaced = (t for t in controller._trials if controller._trial_to_actor.get(t) in manager._pending_actors_to_attrs)
+    return next((trial for trial in unplaced if idle.has_cached_object(trial.placement_group_factory)), None)

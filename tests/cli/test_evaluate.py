@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mlflow import MlflowClient
 
-from kinetune import read_clips
+from kinetune import ActionRecognizer, read_clips
 from kinetune.cli.main import main
 from kinetune.datasets.demo import DemoSet
 from kinetune.datasets.performances import Performances
@@ -35,10 +35,10 @@ def evaluate(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_report_has_every_table_and_is_logged(evaluate, tmp_path, recognizer):
+def test_the_report_has_every_table_and_is_logged(evaluate, tmp_path):
     elsewhere = Performances.of(list(DemoSet(people=3, motions=4, takes=1, seed=1).clips()))
     train(elsewhere, IDPresConfig(width=8, steps=3), "<b>other</b> data").save("idpres")
-    recognizer.save("recognizer")
+    ActionRecognizer().fit([clip for clip in read_clips("dances") if clip.person != "person-4"]).save("recognizer")
 
     result = evaluate("--model", "idpres", "--model", "recognizer", "--ablations", "--out", "report", "--json")
 
@@ -58,6 +58,40 @@ def test_the_report_has_every_table_and_is_logged(evaluate, tmp_path, recognizer
     client = MlflowClient(tracking_uri())
     assert client.get_run(result["run_id"]).data.metrics["idpres/paired_error"] == models["IDPres"]["paired_error"]
     assert "report.html" in [each.path for each in client.list_artifacts(result["run_id"])]
+
+
+def retest(folder, people):
+    """The same files under other names, with these people as the test set."""
+    files = sorted(folder.rglob("*.npz"))
+    rows = [f"{file},{file.parts[-3]} again,{'test' if file.parts[-3] in people else 'train'}" for file in files]
+    (manifest := folder.with_name("again") / "manifest.csv").parent.mkdir(exist_ok=True)
+    manifest.write_text("\n".join(["path,person,split", *rows]))
+    return str(manifest)
+
+
+def test_no_model_is_scored_on_what_it_was_trained_on(evaluate, tmp_path):
+    clips = [clip for clip in read_clips("dances") if clip.person in ("person-1", "person-2", "person-3")]
+    ActionRecognizer(n_states=2).fit(clips).save("recognizer")
+    train(Performances.of(clips), IDPresConfig(width=8, steps=1)).save("idpres")
+    LimbScaling().save("scaling")
+    models = ["--judge", "gaitgraph", "--model", "recognizer", "--model", "idpres"]
+
+    data = retest(tmp_path / "dances", ["person-3", "person-4"])
+    result = evaluate("--data", data, *models, "--model", "scaling", "--json")
+    counts = [result["recognition"][name] for name in ("test_people", "test_clips", "left_out_as_trained_on")]
+    assert counts == [["person-4 again"], 6, 6]
+    assert "IDPres" not in result["transfer"]["models"]
+    assert "trained on test people (person-3 again)" in result["skipped"]["IDPres"]
+
+    data = retest(tmp_path / "dances", ["person-1", "person-2"])
+    assert "trained on all 12 test clips" in evaluate("--data", data, *models, status=2)
+    data = retest(tmp_path / "dances", ["person-4", "person-5"])
+    assert "on other people" in evaluate("--data", data, *models)
+
+
+def test_ablations_need_a_model_that_has_some(evaluate):
+    LimbScaling().save("scaling")
+    assert "--ablations needs an IDPres" in evaluate("--model", "scaling", "--ablations", status=2)
 
 
 def test_the_terminal_gets_the_main_tables_and_the_page_all(evaluate, tmp_path):

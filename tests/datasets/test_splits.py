@@ -68,6 +68,11 @@ def test_five_people_are_too_few_for_transfer():
         split_for_transfer(clips_of(5))
 
 
+def test_enough_people_in_a_lopsided_split_are_told_how_to_change_it():
+    with pytest.raises(TransferUnsupported, match=r"tests on p7, p8, leaves 4/2/0; .* column 'split'"):
+        split_for_transfer(clips_of(6), ("p7", "p8"))
+
+
 def test_utd_mhads_standard_splits(real_data):
     clips = read_clips(real_data / "utd-mhad")
     split = split_for_recognition(clips)

@@ -1,6 +1,6 @@
 """The evaluate command."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ from rich.table import Table
 from kinetune.cli.options import reads_recordings
 from kinetune.cli.output import AsJson, DataOrDemo, Name, out, print_json, print_remarks, printable
 from kinetune.errors import UserError
+from kinetune.progress import note
 from kinetune.settings import DEFAULT_NAME
 
 if TYPE_CHECKING:
@@ -34,14 +35,20 @@ def evaluate(
     model: Annotated[
         list[Path] | None,
         typer.Option(
+            metavar="FOLDER",
             help="A saved model's folder; repeat it to compare.",
             show_default="the champions, unless there are --outputs",
         ),
     ] = None,
-    judge: Annotated[list[Judge] | None, typer.Option(help="Repeat it for several.", show_default="all")] = None,
+    judge: Annotated[
+        list[Judge] | None,
+        typer.Option(metavar="NAME", help=f"One of {', '.join(Judge)}; repeat it for several.", show_default="all"),
+    ] = None,
     ablations: Annotated[bool, typer.Option("--ablations", help="Train IDPres again without each part.")] = False,
     write_jobs: Annotated[Path | None, typer.Option(help="Only write the transfers for another tool to do.")] = None,
-    outputs: Annotated[list[Path] | None, typer.Option(help="A folder of another tool's results to score.")] = None,
+    outputs: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="Another tool's results, to score.")
+    ] = None,
     config: Annotated[Path | None, typer.Option(help="A sweep's YAML, for its judge and test cameras.")] = None,
     result: Annotated[
         Path | None, typer.Option("--out", help="A new folder for the report.", show_default="only in MLflow")
@@ -61,7 +68,10 @@ def evaluate(
     from kinetune.transfer.config import TITLES
 
     settings, source = read_config(config), discover(demo_folder() if data is None else data, options)
-    recognizer, models = (None, {}) if write_jobs else _models(model or [], None if outputs else name)
+    found = {} if write_jobs else _load(model or [], None if outputs else name)
+    recognizer, models = _by_task(found.values())
+    if ablations and not any(each.kind in ("idpres", "idpres_paper") for each in models.values()):
+        raise UserError("--ablations needs an IDPres among the models; pass one as --model, or sweep one")
     evaluation = Evaluation(source)
     print_remarks(evaluation.reading.describe_notes(), evaluation.reading.skipped)
     if write_jobs:
@@ -72,31 +82,38 @@ def evaluate(
         ((folder.resolve().name, folder) for folder in outputs or ()), taken=[*models, TITLES["limb_scaling"]]
     )
     request = Request(recognizer, models, others, judges, ablations, settings.recognition.test_cameras)
-    report, run_id = _report(evaluation, request, result, name)
+    report, run_id = _report(evaluation, request, result, name, list(found))
     if as_json:
         print_json(report.numbers | {"run_id": run_id})
     else:
         _print(report)
         where = f"{result / 'report.html'}, and in " if result else ""
-        out.print(f"\nAll tables, and the pictures, are in {where}the MLflow run 'evaluation on {evaluation.title}'")
+        out.print(f"\nAll tables, and the pictures, are in {where}the MLflow run {run_id}, which `kinetune ui` shows")
 
 
-def _models(folders: list[Path], project: str | None) -> tuple[Any, dict[str, Any]]:
-    """The recogniser and the transfer models by title: from the folders, or failing those the project's registry."""
+def _load(folders: list[Path], project: str | None) -> dict[str, Any]:
+    """Models by where they come from: the folders, or failing those the project's registry."""
     from kinetune.models import build_model, load_model
     from kinetune.tracking.names import model_name, no_champion
     from kinetune.tracking.registry import Registry
     from kinetune.transfer.config import TITLES
 
-    found = [load_model(folder) for folder in folders]
+    found = {str(folder): load_model(folder) for folder in folders}
     if not folders and project:
         registry = Registry()
         holders = [registry.holder(model_name(project, task)) for task in ("recognition", "transfer")]
         holders += [registry.holder(model_name(project, "transfer"), kind) for kind in TITLES]
         # The champion comes first and, being also the best of its kind as a rule, only once.
-        distinct = {(holder.model, holder.number): holder for holder in holders if holder}
-        if not (found := [build_model(registry.read(holder)) for holder in distinct.values()]):
+        distinct = {f"{holder.model} version {holder.number}": holder for holder in holders if holder}
+        if not (found := {where: build_model(registry.read(holder)) for where, holder in distinct.items()}):
             raise no_champion(project, None, registry.crowned())
+    return found
+
+
+def _by_task(found: Collection[Any]) -> tuple[Any, dict[str, Any]]:
+    """The recogniser, and the transfer models by title."""
+    from kinetune.transfer.config import TITLES
+
     recognizers = [each for each in found if each.kind == "recognizer"]
     if len(recognizers) > 1 or any(each.kind == "judge" for each in found):
         raise UserError("--model takes transfer models, and one recogniser at most")
@@ -123,7 +140,9 @@ def _write_jobs(evaluation: "Evaluation", folder: Path, as_json: bool) -> None:
         out.print(f"{folder / 'jobs.csv'} lists {jobs} transfers. Save them in one folder, and pass it as --outputs")
 
 
-def _report(evaluation: "Evaluation", request: "Request", result: Path | None, project: str) -> tuple["Report", str]:
+def _report(
+    evaluation: "Evaluation", request: "Request", result: Path | None, project: str, origins: list[str]
+) -> tuple["Report", str]:
     from kinetune.formats.staging import new_folder
     from kinetune.tracking.runs import tracked_run
 
@@ -131,8 +150,10 @@ def _report(evaluation: "Evaluation", request: "Request", result: Path | None, p
         new_folder(result) if result else TemporaryDirectory() as folder,
         tracked_run(project, f"evaluation on {evaluation.title}", "evaluation", evaluation.origin) as run,
     ):
+        if models := ", ".join(origins):
+            note(f"Evaluating {models}")
         report = evaluation.report(request, Path(folder))
-        run.log(report.metrics)
+        run.log(report.metrics, tags={"models": models})
         for file in Path(folder).iterdir():
             run.attach(file)
     return report, run.id
@@ -146,6 +167,9 @@ def _print(report: "Report") -> None:
         out.print(printable(section.text), soft_wrap=False)
         if section.rows:
             table = Table(*section.rows[0], box=box.SIMPLE_HEAD, show_edge=False)
+            narrow = max(sum(len(cell) + 3 for cell in row.values()) for row in section.rows) > out.width
             for row in section.rows:
-                table.add_row(*map(printable, row.values()))
+                # An interval goes under its figure, or a narrow terminal would break it anywhere.
+                title, *figures = map(printable, row.values())
+                table.add_row(title, *(figure.replace(" (", "\n(") if narrow else figure for figure in figures))
             out.print(table)

@@ -10,6 +10,7 @@ from kinetune.skeleton.clip import Clip
 
 FOLDS = 4
 MIN_GROUP = 2  # a transfer needs two people, in each of the three groups
+OTHER_TEST = "name other test people in a manifest's column 'split'"
 
 
 class RecognitionUnsupported(UserError):
@@ -112,9 +113,15 @@ def split_for_transfer(clips: Sequence[Clip], test_people: Sequence[str] = ()) -
     rest = [person for person in people if person not in test]
     validation = [person for person in rest if person in named_validation] or rest[-held_out:]
     split = TransferSplit(tuple(p for p in rest if p not in validation), tuple(validation), tuple(test))
-    if min(map(len, split)) < MIN_GROUP:
+    if len(people) < 3 * MIN_GROUP:
         raise TransferUnsupported(
             f"transfer needs {3 * MIN_GROUP} or more labelled people, {MIN_GROUP} each to train, validate and test; "
-            f"this data has {len(people)}, split {'/'.join(str(len(group)) for group in split)}"
+            f"this data has {len(people)}"
+        )
+    if min(map(len, split)) < MIN_GROUP:
+        own = f", which tests on {', '.join(test_people)}," if test_people else ""
+        raise TransferUnsupported(
+            f"transfer needs {MIN_GROUP} people each to train, validate and test, and the data set's own split{own} "
+            f"leaves {'/'.join(str(len(group)) for group in split)}; add people, or {OTHER_TEST}"
         )
     return split

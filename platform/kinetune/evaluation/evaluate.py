@@ -8,7 +8,7 @@ from pathlib import Path
 from kinetune.datasets.origin import Origin
 from kinetune.datasets.reading import read_source
 from kinetune.datasets.sources import Source
-from kinetune.datasets.splits import RecognitionUnsupported, TransferUnsupported
+from kinetune.datasets.splits import OTHER_TEST, RecognitionUnsupported, TransferUnsupported, in_order
 from kinetune.datasets.store import clip_digest, fingerprint, in_stored_order
 from kinetune.datasets.transfer_data import TransferData
 from kinetune.errors import UserError
@@ -20,6 +20,9 @@ from kinetune.evaluation.transfer_report import TransferReporter
 from kinetune.identity.config import JudgeConfig
 from kinetune.recognition.recognizer import ActionRecognizer
 from kinetune.transfer.base import TransferModel
+from kinetune.transfer.learned import LearnedModel
+
+PEOPLE_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,29 @@ class Evaluation:
             try:
                 add_recognition(report, request.recognizer, self._clips, self.title, folder, request.test_cameras)
             except RecognitionUnsupported as reason:
-                reasons["recognition"] = str(reason)
+                reasons["Recognition"] = str(reason)
         if request.models or request.outputs:
             try:
                 outputs = {title: read_outputs(self.protocol, path) for title, path in request.outputs.items()}
-                reporter = TransferReporter(self._takes, self.title, request.judges)
-                reporter.add_to(report, request.models, outputs, folder, request.ablations)
+                reasons |= self._flattered(request.models)
+                if (
+                    models := {title: each for title, each in request.models.items() if title not in reasons}
+                ) or outputs:
+                    reporter = TransferReporter(self._takes, self.title, request.judges)
+                    reporter.add_to(report, models, outputs, folder, request.ablations)
             except TransferUnsupported as reason:
-                reasons["transfer"] = str(reason)
+                reasons["Transfer"] = str(reason)
         if not report.sections:
             raise UserError(f"{self.title}: {'. And '.join(reasons.values())}")
-        report.sections += [Section(f"{task.capitalize()} skipped", reason) for task, reason in reasons.items()]
-        report.numbers |= {task: {"skipped": reason} for task, reason in reasons.items()}
-        report.numbers["data"] = self.origin._asdict()
+        report.sections += [Section(f"{what} skipped", reason) for what, reason in reasons.items()]
+        report.numbers |= {"skipped": reasons, "data": self.origin._asdict()}
         report.write(f"Evaluation on {self.title}", folder)
         return report
+
+    def _flattered(self, models: Mapping[str, TransferModel]) -> dict[str, str]:
+        """Why some cannot be scored. All are compared on the same probes, so it is the model that is left out."""
+        return {
+            title: f"{title} was trained on test people ({', '.join(in_order(met)[:PEOPLE_SHOWN])}); {OTHER_TEST}"
+            for title, model in models.items()
+            if isinstance(model, LearnedModel) and (met := model.schooling.people_met(self._takes.test, self.title))
+        }

@@ -94,10 +94,10 @@ class TransferReporter:
 
     def _setting(self, models: Mapping[str, LearnedModel]) -> Section:
         split, rows = self._data.split, []
-        for title, (data, people, motions, _) in ((title, model.schooling) for title, model in models.items()):
-            test = "cross-domain" if data != self._title else "on other people"
-            if data in (self._title, "") and set(people) & set(split.test):
-                test = "flattering: it trained on test people"
+        for title, model in models.items():
+            data, people, motions, *_ = schooling = model.schooling
+            met = (schooling.people_met(takes, self._title) for takes in (self._data.train, self._data.validation))
+            test = "on other people" if any(met) else "cross-domain"
             trained = f"{data or 'unnamed data'}, {len(people)} people, {len(motions)} motions"
             rows.append({"Model": title, "Trained on": trained, "This test is": test})
         text = (

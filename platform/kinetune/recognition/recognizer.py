@@ -22,6 +22,7 @@ from kinetune.recognition.threads import one_thread
 from kinetune.recognition.trained import TrainedRecognizer
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip
+from kinetune.skeleton.digests import digests
 from kinetune.skeleton.layouts import BODY15, Floats, get_layout
 from kinetune.skeleton.motion import USUAL_FPS
 
@@ -59,7 +60,7 @@ class ActionRecognizer(TrainedRecognizer, ClassifierMixin, BaseEstimator):
         # Every pose estimator has body15's joints.
         self.layout_ = config.layout or (BODY15.name if config.project_2d else common_layout(clips))
         self.axes_ = 2 if config.project_2d else clips[0].axes
-        self.classes_ = np.unique(labels)
+        self.classes_, self.seen_ = np.unique(labels), digests(clip.joints for clip in clips)
         training_copies = partial(_training_copies, layout=self.layout_, axes=self.axes_, config=config)
         some = np.random.default_rng(config.seed).permutation(len(clips))[:FRONT_END_CLIPS]
         sample = [copy for row in np.sort(some).tolist() for copy in training_copies(clips[row])]

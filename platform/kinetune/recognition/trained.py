@@ -17,6 +17,7 @@ from kinetune.recognition.streaming import Segment, Stream
 from kinetune.recognition.threads import one_thread
 from kinetune.skeleton.cleaning import clean
 from kinetune.skeleton.clip import Clip, as_clips
+from kinetune.skeleton.digests import Digests
 from kinetune.skeleton.layouts import Floats, get_layout
 from kinetune.skeleton.motion import USUAL_FPS
 
@@ -31,6 +32,7 @@ class TrainedRecognizer:
     calibration_: Calibration
     durations_: Floats
     least_movement_: float
+    seen_: Digests  # of the training clips
 
     def prepare(self, clip: Clip) -> Clip:
         """The clip cleaned, in the model's layout and axes."""
@@ -84,7 +86,7 @@ class TrainedRecognizer:
             "calibration": self.calibration_._asdict(),
         }
         arrays = nest("front_end", self.front_end_.to_arrays()) | nest("bank", self.bank_.to_arrays())
-        SavedModel(self.kind, description, arrays).write(folder)
+        SavedModel(self.kind, description, arrays | {"seen": self.seen_}).write(folder)
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
@@ -94,7 +96,7 @@ class TrainedRecognizer:
         model.layout_, model.axes_ = description["layout"], description["axes"]
         model.classes_, model.durations_ = np.array(description["actions"]), np.array(description["durations"])
         model.calibration_ = Calibration(**description["calibration"])
-        model.least_movement_ = description["least_movement"]
+        model.least_movement_, model.seen_ = description["least_movement"], arrays["seen"]
         model.front_end_ = FrontEnd.from_arrays(unnest("front_end", arrays), get_layout(model.layout_), config)
         model.bank_ = Bank.from_arrays(unnest("bank", arrays), len(model.classes_))
         return model

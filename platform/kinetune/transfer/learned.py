@@ -12,6 +12,7 @@ from torch import Tensor
 from kinetune.datasets.performances import Performances
 from kinetune.model_folder import SavedModel
 from kinetune.networks import best_device, device_of, export_weights, import_weights
+from kinetune.skeleton.digests import Digests, digests
 from kinetune.skeleton.layouts import Floats
 from kinetune.skeleton.motion import bone_lengths
 from kinetune.transfer.base import TransferModel
@@ -41,10 +42,18 @@ class Schooling(NamedTuple):
     people: list[str]
     motions: list[str]
     fps: float
+    seen: Digests
 
     @classmethod
     def of(cls, takes: Performances, data: str) -> Self:
-        return cls(data, np.unique(takes.people).tolist(), np.unique(takes.motions).tolist(), takes.fps)
+        people, motions = (np.unique(labels).tolist() for labels in (takes.people, takes.motions))
+        return cls(data, people, motions, takes.fps, digests(takes.joints))
+
+    def people_met(self, takes: Performances, data: str) -> set[str]:
+        """Those in `takes`, of the data set called `data`, whom the model trained on."""
+        met = set(takes.people[np.isin(digests(takes.joints), self.seen)].tolist())
+        # By name too, since a choreography is cut at other frames once its data set has grown.
+        return met | set(self.people).intersection(takes.people.tolist() if data == self.data else ())
 
 
 class LearnedModel(TransferModel):
@@ -77,15 +86,17 @@ class LearnedModel(TransferModel):
         return _joined([self.network.content(*part).flatten(1) for part in self._parts(windows, bone_lengths(windows))])
 
     def save(self, folder: Path | str) -> None:
-        description = {"config": self.config.model_dump(), "schooling": self.schooling._asdict()}
-        SavedModel(self.kind, description, export_weights(self.network)).write(folder)
+        schooling = self.schooling._asdict()
+        arrays = export_weights(self.network) | {"seen": schooling.pop("seen")}
+        SavedModel(self.kind, {"config": self.config.model_dump(), "schooling": schooling}, arrays).write(folder)
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
         config: TrainingConfig = TypeAdapter(ModelConfig).validate_python(saved.description["config"])
         network = NETWORKS[config.kind](config)
-        import_weights(network, saved.arrays)
-        return cls(network.to(best_device()), config, Schooling(**saved.description["schooling"]))
+        import_weights(network, {name: array for name, array in saved.arrays.items() if name != "seen"})
+        schooling = Schooling(**saved.description["schooling"], seen=saved.arrays["seen"])
+        return cls(network.to(best_device()), config, schooling)
 
     def _parts(self, *arrays: Floats) -> list[list[Tensor]]:
         return [

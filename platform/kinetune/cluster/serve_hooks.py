@@ -17,6 +17,12 @@ _WAIT_FOR_SHORT_BODIES = f"""\
     http-request wait-for-body time {STALL_SECONDS}s if {{ req.hdr(content-length) -m int le {BUFFER_BYTES} }}
     http-error status 408 content-type application/json string '{{"detail": "the body took over {STALL_SECONDS} s"}}'
 """
+# The front takes every path, so one that no application takes means that it has not started. Serve would say 404.
+_UNROUTED = "\nbackend default_backend\n"
+_STARTING = """\
+    http-request return status 503 content-type application/json string '{"detail": "the server is starting"}' \
+hdr Retry-After 1
+"""
 
 
 def confine_haproxy() -> None:
@@ -27,7 +33,7 @@ def confine_haproxy() -> None:
         def __init__(self, http_options: Any, *arguments: Any, **keywords: Any) -> None:
             if (host := os.environ[HOST_VARIABLE]) != LOOPBACK:
                 http_options = http_options.model_copy(update={"host": host})
-            _wait_for_short_bodies()
+            _amend_template()
             super().__init__(http_options, *arguments, **keywords)
 
     # Ray sends the class to its actor by value, together with these.
@@ -35,11 +41,12 @@ def confine_haproxy() -> None:
     controller.HAProxyManager = ray.remote(num_cpus=0)(ConfinedHAProxy)  # type: ignore[misc,assignment]
 
 
-def _wait_for_short_bodies() -> None:
+def _amend_template() -> None:
     """In HAProxy's actor."""
     from ray.serve._private import haproxy
 
-    haproxy.HAPROXY_CONFIG_TEMPLATE = haproxy.HAPROXY_CONFIG_TEMPLATE.replace(_ROUTES, _WAIT_FOR_SHORT_BODIES + _ROUTES)
+    template = haproxy.HAPROXY_CONFIG_TEMPLATE.replace(_ROUTES, _WAIT_FOR_SHORT_BODIES + _ROUTES)
+    haproxy.HAPROXY_CONFIG_TEMPLATE = template.replace(_UNROUTED, _UNROUTED + _STARTING)
 
 
 def keep_replica_on_loopback() -> None:

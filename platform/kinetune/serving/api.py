@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 from kinetune.errors import UserError
 from kinetune.serving import openapi, stream
 from kinetune.serving.bodies import Body, read_body
-from kinetune.serving.champions import Served, maker_of
+from kinetune.serving.champions import Served
 from kinetune.serving.guard import Guard
 from kinetune.serving.lanes import Lanes, TooLongError
 from kinetune.serving.metrics import Metrics
@@ -22,7 +22,7 @@ SHORT_BODY_BYTES = 2**18  # some hundreds of frames, or a few milliseconds
 
 
 def uncrowned(task: str) -> HTTPException:
-    return HTTPException(404, f"there is no {task} champion; run `{maker_of(task)}`, or see /v1/models")
+    return HTTPException(404, f"there is no {task} champion; /v1/models names the command that makes one")
 
 
 def create_api(

@@ -46,11 +46,6 @@ class Served(NamedTuple):
         return {"model": self.name, "version": self.version, "kind": model.kind} | details
 
 
-def maker_of(task: str) -> str:
-    """The command that gives a task its champion."""
-    return "kinetune train-renderer VIDEO" if task == RENDERER else "kinetune sweep"
-
-
 def load(champion: Champion, task: str) -> Served:
     """The model, once it has answered a request. That proves it, and spares a user the loading of compiled code."""
     fast_json.loads(b'{"joints": [[[0]]]}')

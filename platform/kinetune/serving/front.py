@@ -52,7 +52,7 @@ def create_front(fleet: Fleet, key_digest: bytes | None = None) -> FastAPI:
     async def health() -> Response:
         if fleet.is_ready():
             return json_response({"status": "ok"})
-        return json_response({"detail": "the champions are not loaded; /v1/models says why"}, 503)
+        raise unavailable("the champions are not loaded; /v1/models says why")
 
     @api.get("/metrics", summary="For Prometheus", **documented({"content": {"text/plain": {}}}))
     async def metrics() -> Response:

@@ -97,6 +97,7 @@ def complete(api: FastAPI, clip: dict[str, Any], has_key: bool) -> None:
     for operation in OPERATIONS:
         content = document["paths"][operation.path]["post"]["requestBody"]["content"]
         content["application/json"]["example"] = examples[operation.payload]
+    del document["paths"]["/healthz"]["get"]["responses"]["401"]
     if has_key:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"key": []}]

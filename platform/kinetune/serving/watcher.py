@@ -8,7 +8,7 @@ from contextlib import suppress
 from filelock import FileLock
 
 from kinetune.model_folder import read_model
-from kinetune.serving.champions import TASKS, Champion, describe_error, load, maker_of
+from kinetune.serving.champions import RENDERER, TASKS, Champion, describe_error, load
 from kinetune.settings import home, tracking_uri
 from kinetune.tracking.connection import fail_fast
 from kinetune.tracking.names import model_name, no_champion
@@ -54,8 +54,9 @@ class Watcher:
         self.uncrowned = {task for task, version in holders.items() if version is None}
         for task, version in holders.items():
             if version is None:
+                maker = "train-renderer VIDEO" if task == RENDERER else "sweep"
                 self.problems[task] = (
-                    f"{self.names[task]} has no champion; run `{maker_of(task)} --name {self.project}`"
+                    f"{self.names[task]} has no champion; run `kinetune {maker} --name {self.project}`"
                 )
             elif (held := self.champions.get(task)) and held.stamp == (version.number, version.source):
                 self.problems[task] = None

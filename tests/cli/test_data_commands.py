@@ -112,3 +112,8 @@ assert "ray" not in sys.modules
 def test_before_a_first_sweep_nothing_is_read_or_made(run, command):
     status, _, error = run(*command.split())
     assert (status, error.endswith("; run `kinetune sweep` first\n"), home().exists()) == (2, True, False)
+
+
+def test_help_shows_no_value_after_a_flag(run):
+    words = run("sweep", "--help")[1].split()
+    assert [words[words.index(flag) + 1] for flag in ("--resume", "--help")] == ["Go", "Show"]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import httpx
@@ -15,10 +16,12 @@ from playwright.sync_api import expect
 
 import browsing
 from commands import QUICK, User
-from kinetune import read_clips
+from kinetune import load_model, read_clips
 from kinetune.datasets.demo import DemoSet
 from kinetune.formats.files import write_file
 from kinetune.processes import free_port
+from kinetune.skeleton.digests import digests
+from served import eventually
 
 pytestmark = pytest.mark.ray
 MEASURES = {"id_score", "id_score_ceiling", "target_rank1", "content_retention", "paired_error"}
@@ -119,6 +122,21 @@ def test_the_links_of_the_ui_sort_and_compare_trials_and_lead_to_plots_and_champ
             expect(page.get_by_role("row").filter(has_text="Version").filter(has_text="champion")).to_have_count(1)
 
 
+@pytest.mark.slow
+def test_a_server_that_is_starting_says_so(user):
+    port, statuses = free_port(), []
+    with user.running("serve", "--port", port, until="Loading"):
+
+        def is_ready():
+            with suppress(httpx.TransportError):
+                answer = httpx.get(f"http://127.0.0.1:{port}/healthz", timeout=60)
+                statuses.append((answer.status_code, answer.headers.get("retry-after")))
+                return answer.is_success
+
+        eventually(is_ready)
+    assert set(statuses) == {(503, "1"), (200, None)}
+
+
 def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", user.tracking_uri)
     clip, pair, port = body(user.source), {"source": body(user.source), "target": body(user.target)}, free_port()
@@ -150,6 +168,10 @@ def test_http_pyfunc_and_the_command_line_agree(user, monkeypatch):
         str(user.source),
         pytest.approx(recognised["probability"]),
     )
+    # What a sweep read from its shards is known again in the files, or `evaluate` would score a model on it.
+    clips = read_clips(user.folder / "dances")
+    seen = np.isin(digests(each.joints for each in clips), load_model(user.folder / "exported").seen_)
+    assert seen.tolist() == [each.person != "person-4" for each in clips]
     assert user.json("transfer", user.source, user.target, "--out", "moved.npz")["projected"]
     assert_allclose(read_clips(user.folder / "moved.npz")[0].joints, transferred["joints"], atol=1e-6)
 
@@ -166,7 +188,7 @@ def test_a_second_sweep_reuses_its_work_and_keeps_champions_that_it_only_equals(
         name: aliases["champion"] for name, aliases in before.items()
     }
     newer = again["models"][0]["version"]
-    user.json("promote", "kinetune-transfer", newer)
+    assert user.json("promote", "kinetune-transfer", newer)["previous"] == int(before["kinetune-transfer"]["champion"])
     assert int(user.aliases()["kinetune-transfer"]["champion"]) == newer
 
 
@@ -193,7 +215,7 @@ def test_a_mixed_data_set_without_people_gets_a_recogniser_and_says_what_it_did(
         # Names that came again in every folder would be taken for actions, and the folders for people.
         name = f"{clip.action}-{clip.person}-{clip.take}.csv"
         write_file(replace(seen, person=None), user.folder / "mixed" / clip.action / name)
-    (user.folder / "mixed/dance-1/broken.csv").write_text("")
+    (user.folder / "mixed/dance-1/broken.csv").write_text("")  # the first file, so a candidate for the next steps
     result = user.run("sweep", "--data", "mixed", "--config", QUICK, "--name", "mixed")
     assert result.returncode == 0, result.stderr
     for line in (
@@ -202,6 +224,7 @@ def test_a_mixed_data_set_without_people_gets_a_recogniser_and_says_what_it_did(
         "recogniser is 2-D",
         "Transfer skipped",
         "broken.csv: is empty",
+        f"file=@{user.folder}/mixed/dance-1/dance-1-person-1",
     ):
         assert line in result.stdout + result.stderr
 
@@ -226,7 +249,12 @@ def test_ctrl_c_in_a_search_leaves_no_process_and_no_open_run(user):
         (["promote", "kinetune-recognition", "1", "--alias", "latest"], "cannot set the alias 'latest'"),
         (["serve", "--name", "other", "--port", str(free_port())], "no champions; pass --name kinetune"),
         (["recognize", "dances/person-1/dance-1/take-1.npz", "--name", "other"], "no champion; pass --name kinetune"),
-        (["promote", "kinetune-recognition", "44"], "has no version 44"),
+        (["promote", "kinetune-recognition", "44"], "has no version 44; its latest are: 1"),
+        (["promote", "kinetune-recognition", "9" * 23], "has no version 999"),
+        (["promote", "kinetune-recognition", "1", "--alias", "idpres"], "is of kind recognizer"),
+        (["export", "recognition", "out"], "the registry has: kinetune-identity"),
+        (["export", "kinetune-recognition", "out", "--alias", "best"], "its aliases are: champion"),
+        (["export", "kinetune-recognition", "typo.yaml/out"], "typo.yaml is a file"),
     ],
 )
 def test_mistakes_exit_2_with_one_line(user, arguments, cause):

@@ -25,7 +25,7 @@ ModelFolder = Annotated[
 
 @reads_recordings
 def recognize(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Recordings, or folders of them.")],
     options: "ReadOptions",
     segments: Annotated[bool, typer.Option("--segments", help="Cut long recordings into actions.")] = False,
     model: ModelFolder = None,

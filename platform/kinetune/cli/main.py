@@ -8,9 +8,10 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from kinetune import progress
 from kinetune.cli import data, evaluate, inference, registry, screens, servers, sweep, video
@@ -19,7 +20,25 @@ from kinetune.errors import UserError
 from kinetune.processes import unwind_on_termination
 from kinetune.settings import wait_without_spinning
 
+
+class _PlainFlags:
+    """Typer's help puts `<bool>` after a flag, as if it took a value."""
+
+    def get_params(self, context: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(context)  # type: ignore[misc]
+        for flag in (each for each in parameters if getattr(each, "is_flag", False)):
+            flag.metavar = ""
+        return parameters
+
+
+class _Group(_PlainFlags, TyperGroup): ...
+
+
+class _Command(_PlainFlags, TyperCommand): ...
+
+
 app = typer.Typer(
+    cls=_Group,
     help="From skeleton recordings to tuned, tracked and served models.",
     no_args_is_help=True,
     add_completion=False,
@@ -33,7 +52,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:

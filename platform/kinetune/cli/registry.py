@@ -17,22 +17,27 @@ Registered = Annotated[str, typer.Argument(help="A registered model, such as kin
 
 def promote(
     model: Registered,
-    version: int,
+    version: Annotated[int, typer.Argument(help="Its version's number.")],
     alias: Annotated[str, typer.Option(help="The alias to move.")] = CHAMPION,
     as_json: AsJson = False,
 ) -> None:
     """Make a registered version the champion."""
     from kinetune.models import build_model
     from kinetune.tracking.registry import Registry
+    from kinetune.transfer.config import TITLES
 
     registry = Registry()
     chosen = registry.version(check_name(model), version)
-    build_model(registry.read(chosen))  # a version that does not load must not displace one that does
+    kind = build_model(registry.read(chosen)).kind  # a version that does not load must not displace one that does
+    if alias in TITLES and alias != kind:
+        raise UserError(f"@{alias} is for models of that kind, and version {version} is of kind {kind}; choose another")
+    previous = holder.number if (holder := registry.holder(model, alias)) else None
     registry.set_alias(chosen, alias)
     if as_json:
-        print_json({"model": model, "version": version, "alias": alias})
+        print_json({"model": model, "version": version, "alias": alias, "previous": previous})
     else:
-        out.print(f"{model} version {version} is now @{alias}")
+        displaced = "" if previous in (None, version) else f", in place of version {previous}"
+        out.print(f"{model} version {version} is now @{alias}{displaced}")
 
 
 def export(
@@ -46,7 +51,8 @@ def export(
 
     registry = Registry()
     if (holder := registry.holder(model, alias)) is None:
-        raise UserError(f"there is no {model}@{alias}; `kinetune ui` shows the registry")
+        registry.require(model)
+        raise UserError(f"there is no {model}@{alias}; its aliases are: {', '.join(registry.holders(model)) or 'none'}")
     with new_folder(folder) as staging:
         registry.read(holder).write(staging)
     out.print(f"{model} version {holder.number} is in {folder}")

@@ -72,7 +72,9 @@ def _print_transfer(transfer: dict[str, Any]) -> None:
 
 def _print_next_steps(summary: dict[str, Any], project: str, source: Source, data: str | None) -> None:
     option = "" if project == DEFAULT_NAME else f" --name {project}"
-    whole_files = [entry.files[0].path for entry in (source.entries[0], source.entries[-1]) if len(entry.files) == 1]
+    skipped = {reason.partition(": ")[0] for reason in summary["data"]["skipped"]}
+    read = [entry for entry in source.entries if not entry.stray and entry.name not in skipped]
+    whole_files = [entry.files[0].path for entry in (*read[:1], *read[-1:]) if len(entry.files) == 1]
     first, last = [*(path for path in whole_files if Path(path).is_file()), "FILE", "OTHER_FILE"][:2]
     out.print("\nNext", style="bold")
     out.print(f"  {_program()} ui       # compare the runs")

@@ -63,7 +63,7 @@ def align(
 
 @reads_recordings
 def train_renderer(
-    paths: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos of one person, or folders of them.")],
+    paths: Annotated[list[str], typer.Argument(metavar="VIDEO", help="Videos of one person, or folders of them.")],
     options: "ReadOptions",
     preset: Annotated[Preset, typer.Option(help="small is for CPUs; paper is 512x512, for a GPU.")] = Preset.small,
     config: Annotated[Path | None, typer.Option(help="YAML that overrides the preset's settings.")] = None,

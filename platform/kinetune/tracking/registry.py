@@ -17,6 +17,8 @@ from kinetune.tracking.names import CHAMPION, check_name
 from kinetune.tracking.outages import patiently
 from kinetune.tracking.runs import Run
 
+VERSIONS_SHOWN = 10
+
 
 class Version(NamedTuple):
     model: str
@@ -57,16 +59,22 @@ class Registry:
         """The models that have a champion."""
         return [found.name for found in self._client.search_registered_models() if CHAMPION in found.aliases]
 
-    def version(self, model: str, number: int) -> Version:
+    def require(self, model: str) -> None:
         if not self._exists(model):
             known = ", ".join(found.name for found in self._client.search_registered_models()) or "none"
             raise UserError(f"there is no model called {model}; the registry has: {known}")
+
+    def version(self, model: str, number: int) -> Version:
+        self.require(model)
         try:
             found = self._client.get_model_version(model, str(number))
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+        except MlflowException:
+            # Each store fails in its own way on a number that is out of range, so the list of versions decides.
+            numbers = sorted(int(each.version) for each in self._client.search_model_versions(f"name = '{model}'"))
+            if number in numbers:
                 raise
-            raise UserError(f"{model} has no version {number}; `kinetune ui` shows the registry") from None
+            latest = ", ".join(map(str, numbers[-VERSIONS_SHOWN:])) or "none"
+            raise UserError(f"{model} has no version {number}; its latest are: {latest}") from None
         return Version(model, number, str(found.source), found.tags)
 
     def set_alias(self, version: Version, alias: str = CHAMPION) -> None:

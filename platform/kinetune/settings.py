@@ -15,6 +15,7 @@ MAX_UNPACKED_BYTES = 64 * 2**30
 # Keypoint text shrinks about tenfold; an archive that grows far more is not keypoints.
 MAX_UNPACKED_RATIO = 100
 MAX_BODY_BYTES = 32 * 2**20
+TOO_LARGE = f"the body is over {MAX_BODY_BYTES // 2**20} MB; send shorter clips"
 STALL_SECONDS = 30  # that a request's body may keep the service waiting
 MAX_REQUEST_CLIPS = 1000
 MAX_REQUEST_FRAMES = 100_000

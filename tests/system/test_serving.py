@@ -235,10 +235,12 @@ def test_a_stream_outlives_changes_among_the_replicas(site, demo_clips):
 
 
 def test_too_large_a_body_is_refused_before_it_is_sent(site):
-    assert status_line_of_huge_request(site) == b"HTTP/1.1 413"
-    chunks = iter([b" " * 2**20] * (10 * MAX_BODY_BYTES // 2**20))
-    assert site.http.post("/v1/recognize", content=chunks).status_code == 413
-    assert len(list(chunks)) > 7 * MAX_BODY_BYTES // 2**20
+    for _ in range(30):  # a hang-up races with the upload
+        assert status_line_of_huge_request(site) == b"HTTP/1.1 413"
+        chunks = iter([b" " * 2**20] * (10 * MAX_BODY_BYTES // 2**20))
+        refused = site.http.post("/v1/recognize", content=chunks)
+        assert (refused.status_code, refused.json()["detail"][:22]) == (413, "the body is over 32 MB")
+        assert len(list(chunks)) > 7 * MAX_BODY_BYTES // 2**20
 
 
 def test_overload_is_refused_and_counted(site):

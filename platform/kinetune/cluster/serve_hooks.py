@@ -9,13 +9,18 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kinetune.cluster.haproxy import BUFFER_BYTES, HOST_VARIABLE
-from kinetune.settings import LOOPBACK, STALL_SECONDS
+from kinetune.settings import LOOPBACK, STALL_SECONDS, TOO_LARGE
 
 # HAProxy can send a request again only if it had all of it when it sent the first byte. Serve has no setting for this.
 _ROUTES = "    # Routes endpoint\n"
 _WAIT_FOR_SHORT_BODIES = f"""\
     http-request wait-for-body time {STALL_SECONDS}s if {{ req.hdr(content-length) -m int le {BUFFER_BYTES} }}
     http-error status 408 content-type application/json string '{{"detail": "the body took over {STALL_SECONDS} s"}}'
+"""
+# An answer of HAProxy's own ends both connections, and with them the upload.
+_CUT_OFF_LARGE_BODIES = f"""\
+    http-response return status 413 content-type application/json string '{{"detail": "{TOO_LARGE}"}}' \
+if {{ status 413 }}
 """
 # The front takes every path, so one that no application takes means that it has not started. Serve would say 404.
 _UNROUTED = "\nbackend default_backend\n"
@@ -45,7 +50,9 @@ def _amend_template() -> None:
     """In HAProxy's actor."""
     from ray.serve._private import haproxy
 
-    template = haproxy.HAPROXY_CONFIG_TEMPLATE.replace(_ROUTES, _WAIT_FOR_SHORT_BODIES + _ROUTES)
+    template = haproxy.HAPROXY_CONFIG_TEMPLATE.replace(
+        _ROUTES, _WAIT_FOR_SHORT_BODIES + _CUT_OFF_LARGE_BODIES + _ROUTES
+    )
     haproxy.HAPROXY_CONFIG_TEMPLATE = template.replace(_UNROUTED, _UNROUTED + _STARTING)
 
 

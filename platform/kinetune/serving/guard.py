@@ -1,6 +1,7 @@
 """What every request passes before any of its body is read: access, size and room. It also counts the answers."""
 
 import asyncio
+import os
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -9,10 +10,11 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kinetune.cluster.haproxy import HOST_VARIABLE
 from kinetune.serving.access import check_access
 from kinetune.serving.metrics import Metrics
 from kinetune.serving.responses import overloaded, refusal
-from kinetune.settings import MAX_BODY_BYTES, STALL_SECONDS
+from kinetune.settings import MAX_BODY_BYTES, STALL_SECONDS, TOO_LARGE
 
 MAX_OPEN = {"http": 128, "websocket": 64}  # in one replica
 MAX_HELD_BYTES = 4 * MAX_BODY_BYTES
@@ -89,5 +91,5 @@ class Guard:
 
 def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
-        detail = f"the body is over {MAX_BODY_BYTES // 2**20} MB; send shorter clips"
-        raise HTTPException(413, detail, {"Connection": "close"})
+        # Our HAProxy hangs up by itself. If a replica does, it can lose the answer, or leave the client hanging.
+        raise HTTPException(413, TOO_LARGE, None if HOST_VARIABLE in os.environ else {"Connection": "close"})

@@ -167,9 +167,9 @@ def _print(report: "Report") -> None:
         out.print(printable(section.text), soft_wrap=False)
         if section.rows:
             table = Table(*section.rows[0], box=box.SIMPLE_HEAD, show_edge=False)
+            # An interval then goes under its figure, or it would break anywhere.
             narrow = max(sum(len(cell) + 3 for cell in row.values()) for row in section.rows) > out.width
             for row in section.rows:
-                # An interval goes under its figure, or a narrow terminal would break it anywhere.
                 title, *figures = map(printable, row.values())
                 table.add_row(title, *(figure.replace(" (", "\n(") if narrow else figure for figure in figures))
             out.print(table)

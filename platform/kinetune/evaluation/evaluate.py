@@ -62,9 +62,8 @@ class Evaluation:
             try:
                 outputs = {title: read_outputs(self.protocol, path) for title, path in request.outputs.items()}
                 reasons |= self._flattered(request.models)
-                if (
-                    models := {title: each for title, each in request.models.items() if title not in reasons}
-                ) or outputs:
+                models = {title: each for title, each in request.models.items() if title not in reasons}
+                if models or outputs:
                     reporter = TransferReporter(self._takes, self.title, request.judges)
                     reporter.add_to(report, models, outputs, folder, request.ablations)
             except TransferUnsupported as reason:

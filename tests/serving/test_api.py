@@ -178,7 +178,7 @@ def test_a_remedy_is_given_in_the_terms_of_http(client):
 def test_a_missing_champion_says_what_to_do(recognizer):
     response = client_of({"recognition": Served(recognizer, "r", 1)}).post("/v1/transfer", json={})
     assert response.status_code == 404
-    assert "kinetune sweep" in response.json()["detail"]
+    assert "/v1/models" in response.json()["detail"]
 
 
 def test_a_batch_keeps_its_order_and_names_a_bad_clip(client, demo_clips):

@@ -35,7 +35,7 @@ def test_only_a_version_that_answers_replaces_the_one_in_hand(recognizer, monkey
     assert state() == (1, None)
     assert "kinetune-transfer has no champion" in watcher.problems["transfer"]
     register(Damaged(recognizer), "recognition")
-    assert state() == (1, "version 2 failed to load: KeyError: 'bone_lengths'")
+    assert state() == (1, "version 2 failed to load: KeyError: 'seen'")
     assert state(Watcher("kinetune")) == state()  # after a restart too
     register(LimbScaling(), "recognition")
     assert state() == (1, "version 3 failed to load: it is a limb_scaling, not a recognition model")

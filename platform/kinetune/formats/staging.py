@@ -42,7 +42,10 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def _beside(path: Path) -> Path:
-    if in_the_way := next((each for each in path.parents if each.is_file()), None):
-        raise UserError(f"{in_the_way} is a file, so nothing can be written under it; choose another place")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        if file := next((each for each in path.parents if each.is_file()), None):
+            raise UserError(f"{file} is a file, so nothing can be written under it; choose another place") from None
+        raise
     return path.with_name(f".{secrets.token_hex(8)}.partial")
